@@ -3,7 +3,25 @@
 import sys
 from importlib import import_module
 
-SUITES = ("readers", "pitch", "ngram", "ratios", "study", "conversation", "acoustic", "decode", "events")
+SUITES = (
+    "readers",
+    "pitch",
+    "ngram",
+    "ratios",
+    "study",
+    "conversation",
+    "acoustic",
+    "decode",
+    "events",
+    "hypotheses",
+    "rescore",
+    "topical",
+    "retrieval",
+    "summaries",
+    "forest",
+    "phrases",
+    "scale",
+)
 
 for request in sys.argv[1:] or SUITES:
     suite, _, part = request.partition(":")

@@ -24,6 +24,13 @@ _COMMAND_MODULES = (
     "events",
     "acoustic",
     "transcribe",
+    "rescore",
+    "hypotheses",
+    "search",
+    "archive",
+    "topical",
+    "forest",
+    "phrases",
 )
 for _name in _COMMAND_MODULES:
     import_module(f"cesura.cli.{_name}")

@@ -55,7 +55,7 @@ class CorpusReader:
 
 
 def command(
-    name: str, group: typer.Typer = app, show: Callable[[Any], str] | None = None
+    name: str, group: typer.Typer = app, show: Callable[[Any], str] | None = None, spreads: bool = False
 ) -> Callable[[Callable[..., Result]], None]:
     """Register a command, adding --jobs and --json.
 

@@ -6,11 +6,17 @@ from cesura.lm.protocol import Model
 from cesura.store.records import Record
 
 _FAMILIES = {
+    "cache": "cesura.lm.topical.cache:CacheModel",
     "conversation": "cesura.lm.conversation.model:ConversationModel",
     "events": "cesura.lm.events.model:EventsModel",
+    "forest": "cesura.lm.forest.model:ForestModel",
     "mixture": "cesura.lm.mixture:Mixture",
     "ngram": "cesura.lm.ngram.model:NgramModel",
+    "phrases": "cesura.lm.phrases.model:PhraseModel",
     "ratios": "cesura.lm.ratios.model:RatiosModel",
+    "relevance": "cesura.lm.topical.relevance:RelevanceModel",
+    "topics": "cesura.lm.topical.topics:TopicModel",
+    "triggers": "cesura.lm.topical.triggers:TriggerModel",
     "widened": "cesura.lm.widened:Widened",
 }
 

@@ -12,10 +12,16 @@ if TYPE_CHECKING:
 
 _TRAINERS = {
     "acoustic": "cesura.tasks.acoustic:train_acoustic",
+    "cache": "cesura.tasks.topical:train_cache",
     "conversation": "cesura.tasks.conversation:train_conversation",
     "events": "cesura.tasks.events:train_events",
+    "forest": "cesura.tasks.forest:train_forest",
     "ngram": "cesura.tasks.ngram:train_ngram",
+    "phrases": "cesura.tasks.phrases:train_phrases",
     "ratios": "cesura.tasks.ratios:train_ratios",
+    "relevance": "cesura.tasks.topical:train_relevance",
+    "topics": "cesura.tasks.topical:train_topics",
+    "triggers": "cesura.tasks.topical:train_triggers",
 }
 
 

@@ -1,0 +1,1 @@
+"""`summarize` and `serve`."""

@@ -1,0 +1,1 @@
+"""`wer` and `lattice`."""

@@ -1,0 +1,1 @@
+"""`train phrases`, and the report on labelled events."""

@@ -1,0 +1,1 @@
+"""Document, topic and relevance models, shared by `lm` and `retrieval`."""
