@@ -153,7 +153,6 @@ def test_content_outranks_a_plain_name(tmp_path, content, format):
     ("name", "content", "message"),
     [
         ("a.txt", "1\n00:00:01,000 --> 00:00:02,000\nhi\n", "subtitles"),
-        ("a.stm", "x 1 s 0 1 hi\n", "STM"),
         ("a.dat", bytes(range(256)), "not text"),
         ("a.wav", "RIFF", "is a recording"),
         ("wav.scp", "x touch ran |\n", "never runs"),

@@ -26,10 +26,8 @@ def read_entries(paths: list[Path], encoding: str | None) -> pl.DataFrame:
     if lines["text"].str.starts_with("<ALT").any():
         marker = pl.when(text.str.starts_with("<ALT")).then(text)
         lines = lines.filter(marker.is_null() & marker.forward_fill().over("file").ne_missing("<ALT>"))
-    if lines["text"].str.contains(";", literal=True).any():  # sclite's tags follow an unescaped semicolon
-        lines = lines.with_columns(
-            text.str.replace(r"([^\\]);.*", "$1").str.replace_all(r"\;", ";", literal=True)
-        )
+    if lines["text"].str.contains(";", literal=True).any():
+        lines = lines.with_columns(without_tags(text))
     unreadable = seconds("confidence").is_null() & ~pl.col("confidence").is_in(_MISSING)
     lines = lines.with_columns(seconds("start", "duration", "confidence"), unreadable=unreadable)
     incomplete = pl.any_horizontal(pl.col("start", "duration", "text").is_null())
@@ -40,8 +38,13 @@ def read_entries(paths: list[Path], encoding: str | None) -> pl.DataFrame:
     return lines.with_columns(end=pl.col("start") + pl.col("duration"))
 
 
-def read(paths: list[Path], encoding: str | None) -> Transcript:
-    entries = read_entries(paths, encoding)
+def without_tags(text: pl.Expr) -> pl.Expr:
+    """sclite's tags follow a word's first unescaped semicolon."""
+    return text.str.replace_all(r"([^\\\s]);\S*", "$1").str.replace_all(r"\;", ";", literal=True)
+
+
+def with_channels(entries: pl.DataFrame) -> pl.DataFrame:
+    """Add the `channel` that each `label` means, and the `side`: the label, where it tells people apart."""
     label = pl.col("label")
     number = label.cast(pl.Int16, strict=False)
     counted_from = (number.min().over("conversation") > 0).cast(pl.Int16)
@@ -57,7 +60,11 @@ def read(paths: list[Path], encoding: str | None) -> Transcript:
             side=pl.when(several | channel.is_null()).then(label),
         )
     )
-    entries = entries.join(sides, on=["conversation", "label"], maintain_order="left")
+    return entries.join(sides, on=["conversation", "label"], maintain_order="left")
+
+
+def read(paths: list[Path], encoding: str | None) -> Transcript:
+    entries = with_channels(read_entries(paths, encoding))
     speaker = pl.when(~pl.col("speaker").is_in(_MISSING)).then("speaker").otherwise("side")
     kept = ("file", "line", "conversation", "channel", "start", "end", "text", "confidence")
     return Transcript(entries.select(*kept, speaker=speaker))

@@ -19,7 +19,6 @@ _CONVERT = "which Cesura does not read yet; convert it to CSV with the columns s
 # What else a file may be: its name's ending, its first characters, and what to say.
 _OTHERS = (
     (r"\.(srt|vtt|ass|ssa)", r"WEBVTT|\d+\n\d+:\d\d:\d\d[,.]\d+ -->", f"holds subtitles, {_CONVERT}"),
-    (r"\.stm", ";; (CATEGORY|LABEL)", f"is an STM file, {_CONVERT}"),
     (r"\.(trn|nlp|cha)", r"(.* \(\w*\d[\w-]*\)\n){3}|@UTF8", f"is a transcript in a format {_CONVERT}"),
     (r"\.eaf", "(?!)", "is an ELAN file, which Cesura does not read yet; export it as a TextGrid"),
     (r"\.rttm", r"(SPEAKER|SPKR-INFO) \S+ \d", "says who spoke when; give it as --speakers instead"),

@@ -19,6 +19,7 @@ class Format:
 
 _NUMBER = r"-?(\d+[.,]?\d*|\.\d+)(e-?\d+)?"
 _CTM_LINE = rf"\S+[ \t]+\S+[ \t]+-?\d*[.,]\d+[ \t]+{_NUMBER}[ \t]+\S+([ \t]+\S+){{0,3}}[ \t]*(\n\s*|\Z)"
+_STM_LINE = r"\S+[ \t]+\w[ \t]+\S+([ \t]+\d+\.\d+){2}[ \t]+<\S*,\S*>"
 _CELL_END = r"""[ "]*([,;\t|]|$)"""
 _WORD_HEADER = rf"""(^|[,;\t|])[ "]*(word|token|text|transcript){_CELL_END}"""
 _OTHER_HEADER = rf"""(^|[,;\t|])[ "]*(start|begin|onset|speaker)([ _]?time)?{_CELL_END}"""
@@ -32,6 +33,7 @@ FORMATS = {
     "textgrid": Format("textgrid", r"\.textgrid", r'\s*File type = "ooTextFile', (".textgrid",)),
     "json": Format("json_files", r"\.(jsonl?|ndjson)", r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', (".json", ".jsonl")),
     "ctm": Format("ctm", r"\.ctm", rf"\s*(;;.*\n\s*)*(({_CTM_LINE}){{3}}|({_CTM_LINE})+\Z)", (".ctm",)),
+    "stm": Format("stm", r"\.stm", rf"\s*(;; (CATEGORY|LABEL)|(;;.*\n\s*)*{_STM_LINE})"),
     "csv": Format(
         "csv_files",
         r"\.[ct]sv",
