@@ -3,11 +3,17 @@
 Each function takes a batch. `retrieved` has a row for each query and a column for each document.
 """
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from cesura.runtime.arrays import Floats
 from cesura.topics.counts import Counts, count_terms, normalised
-from cesura.topics.latent import Topics
+
+if TYPE_CHECKING:
+    from cesura.topics.latent import Topics
 
 
 def posteriors(log_likelihoods: Floats) -> Floats:
