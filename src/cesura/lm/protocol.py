@@ -16,6 +16,7 @@ from cesura.store.records import Record
 
 if TYPE_CHECKING:
     from cesura.corpus.table import Corpus
+    from cesura.lm.rivals import Rivals
 
 # Positions (int64) to a new float32 array with a row for each and a column for each vocabulary entry.
 # Threads may call it at once.
@@ -45,9 +46,20 @@ class Model(ABC):
     hears_word: bool = False  # its score of a word uses that word's own sound, so it can report no cut
     needs: frozenset[str] = frozenset()  # of "times" and "audio": what it cannot score without
     reference: Model | None = None  # the Kneser-Ney trigram that its cut is measured against
+    memory: int = 200  # the words of earlier utterances that matter to it, or 0 if none do
 
     @abstractmethod
     def score(self, corpus: Corpus) -> Scores: ...
+
+    def score_rivals(self, rivals: Rivals) -> Scores:
+        """The scores of `rivals.corpus`, each hypothesis given its own history.
+
+        This scores the last `memory` words again for each one. A model that remembers can do much better.
+        """
+        corpus, places = rivals.unrolled(self.memory)
+        scores, lasts = self.score(corpus), places[rivals.corpus.bounds[1:] - 1]
+        ends = scores.ends[np.searchsorted(corpus.bounds, lasts, "right") - 1]
+        return Scores(scores.words[places], scores.going_on[places], ends)
 
     def score_candidates(self, history: Corpus, candidates: Sequence[Corpus]) -> Floats:
         """The log probability of each rival continuation of `history`. No rival sees another."""
@@ -80,6 +92,12 @@ class NormalisedModel(Model):
     @abstractmethod
     def predictor(self, corpus: Corpus) -> Predictor:
         """Do the work that all positions share, so that distributions can be taken in small chunks."""
+
+    def rival_predictor(self, rivals: Rivals) -> Predictor:
+        """As `predictor`, at the positions of `rivals.corpus`."""
+        corpus, places = rivals.unrolled(self.memory)
+        predict = self.predictor(corpus)
+        return lambda positions: predict(places[positions])
 
     def distribution(self, corpus: Corpus, rows: Sequence[int] | Ints) -> Floats:
         """The probabilities before the words at `rows` of `corpus.words`: shape (rows, vocabulary)."""

@@ -27,6 +27,7 @@ class NgramModel(FiniteStateModel):
     """A back-off n-gram model. All its scores are natural logs."""
 
     kind = "ngram"
+    memory = 0
 
     def __init__(self, vocabulary: Vocabulary, trie: Trie, recipe: Recipe | None = None):
         self.vocabulary, self.trie, self.recipe = vocabulary, trie, recipe
