@@ -6,8 +6,10 @@ from typing import Any
 _HOMES = {
     "CesuraError": "runtime.errors",
     "Corpus": "corpus.table",
+    "Index": "retrieval.index",
     "Layout": "prosody.layout",
     "Model": "lm.protocol",
+    "UnfinishedError": "runtime.failures",
     "align": "tasks.align",
     "annotate": "tasks.annotate",
     "background": "tasks.background",
@@ -34,6 +36,7 @@ _HOMES = {
     "read_hypotheses": "tasks.hypotheses",
     "rescore": "tasks.rescore",
     "save": "tasks.models",
+    "scheduler": "runtime.cluster",
     "search": "tasks.search",
     "summarize": "tasks.summarize",
     "sweep": "tasks.sweep",

@@ -11,7 +11,7 @@ from cesura.cli.options import CorpusPaths, OutputFile
 LexiconFile = Annotated[Path | None, typer.Option(help="A file with a word and its phones on each line.")]
 
 
-@command("align")
+@command("align", spreads=True)
 def align(
     corpus: CorpusPaths,
     output: OutputFile,

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from cesura.cli.options import is_output
+from cesura.runtime.cluster import scheduler
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.threads import jobs
 
@@ -30,6 +31,12 @@ app.add_typer(train_app, name="train")
 _COMMON_OPTIONS = {
     "jobs": (Annotated[int | None, typer.Option(min=1, help="Threads. [default: all cores]")], None),
     "as_json": (Annotated[bool, typer.Option("--json", help="Print one JSON object.")], False),
+}
+_CLUSTER_OPTIONS = {
+    "scheduler": (
+        Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to send the work to.")],
+        None,
+    )
 }
 _READING_OPTIONS = {
     "audio": (Annotated[Path | None, typer.Option(help="A folder with the recordings.")], None),
@@ -57,7 +64,7 @@ class CorpusReader:
 def command(
     name: str, group: typer.Typer = app, show: Callable[[Any], str] | None = None, spreads: bool = False
 ) -> Callable[[Callable[..., Result]], None]:
-    """Register a command, adding --jobs and --json.
+    """Register a command, adding --jobs and --json, and --scheduler if it `spreads` its work.
 
     A parameter called `read` receives a `CorpusReader`, and brings the reading options with it. The dict
     that the function returns is printed as JSON, or through `show`, or as one line for each key.
@@ -71,22 +78,24 @@ def command(
         @wraps(function)
         def run(**arguments: Any) -> None:
             count, as_json = arguments.pop("jobs"), arguments.pop("as_json")
+            address = arguments.pop("scheduler", None)
             if count:
                 os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(count)))
             if reads:
                 arguments["read"] = CorpusReader({key: arguments.pop(key) for key in _READING_OPTIONS})
             if outputs:
                 _protect_inputs(arguments, outputs)
-            with jobs(count):
+            with jobs(count), scheduler(address):
                 result = function(**arguments)
             if as_json:
                 print(json.dumps(result or {}))
             elif result:
                 print((show or aligned_lines)(result))
 
+        shared = (_READING_OPTIONS if reads else {}) | (_CLUSTER_OPTIONS if spreads else {}) | _COMMON_OPTIONS
         added = [
             inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-            for key, (annotation, default) in ((_READING_OPTIONS if reads else {}) | _COMMON_OPTIONS).items()
+            for key, (annotation, default) in shared.items()
         ]
         everything = [*parameters.values(), *added]
         run.__signature__ = inspect.Signature(everything)  # type: ignore[attr-defined]

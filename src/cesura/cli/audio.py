@@ -9,7 +9,7 @@ from cesura.cli.app import CorpusReader, Result, command
 from cesura.cli.options import CorpusPaths, LayoutName, OutputFile, OutputFolder
 
 
-@command("pitch")
+@command("pitch", spreads=True)
 def pitch(
     audio: Annotated[list[Path], typer.Argument(metavar="AUDIO...", help="Recordings, or folders of them.")],
     output: OutputFolder,
@@ -25,7 +25,7 @@ def pitch(
     return {"files": len(write_pitch(audio, output, causal=causal))}
 
 
-@command("features")
+@command("features", spreads=True)
 def features(
     corpus: CorpusPaths, output: OutputFile, read: CorpusReader, layout: LayoutName = None
 ) -> Result:

@@ -14,7 +14,7 @@ from cesura.runtime.progress import log
 Number = TypeVar("Number", int, float)
 
 
-@command("ngram", train_app)
+@command("ngram", train_app, spreads=True)
 def train_ngram(
     corpus: CorpusPaths,
     output: OutputFile,

@@ -18,7 +18,7 @@ def _number(help: str) -> Any:
     return typer.Option(help=help, show_default=False)
 
 
-@command("transcribe", show=_show_text)
+@command("transcribe", show=_show_text, spreads=True)
 def transcribe(
     audio: Annotated[
         list[Path],

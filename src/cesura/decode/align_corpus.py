@@ -1,6 +1,7 @@
 """Aligning a corpus's streams, and putting what was found back into its tables."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +17,17 @@ from cesura.decode.align import Aligner
 from cesura.decode.align_gaps import voiced_gaps
 from cesura.decode.align_path import Alignment
 from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.failures import Failures
 from cesura.runtime.progress import log
-from cesura.runtime.threads import parallel_map
 
 VOICED_GAP = "[speech]"
 DOUBTFUL = 0.5  # a confidence
 _LONGEST_UTTERANCE_SECONDS = 60  # A longer line of text is a whole transcript, and is cut at its pauses.
 _MOST_WARNINGS = 5
 _FRAMES_WORTH_PROGRESS = 200_000
+_Kept = dict[
+    int | None, list[list[float]]
+]  # by channel, the frames of timed tokens that are not being aligned
 
 
 @dataclass(frozen=True)
@@ -35,19 +39,18 @@ class _Found:
     gaps: Floats  # the token before it, start, end
 
 
-def align_streams(corpus: Corpus, files: dict[str, list[Stream]], model: AcousticModel) -> Corpus:
-    aligner = Aligner(model)
+def align_streams(
+    corpus: Corpus, files: dict[str, list[Stream]], model: AcousticModel, failures: Failures
+) -> Corpus:
+    """The words of a recording that fails are left out."""
     kept = _kept_spans(corpus, files)
-
-    def align_file(streams: list[Stream]) -> list[_Found]:
-        channels = list(dict.fromkeys(stream.channel for stream in streams))
-        return [
-            found
-            for channel, cepstra in zip(channels, file_cepstra(streams[0].path, channels), strict=True)
-            for found in _align_channel(aligner, cepstra, [s for s in streams if s.channel == channel], kept)
-        ]
-
-    found = list(parallel_map(align_file, list(files.values()), "Aligning"))
+    jobs = [(streams, kept.get(path, {})) for path, streams in files.items()]
+    by_path = {
+        job[0][0].path: found
+        for job, found in failures.map(partial(_align_file, Aligner(model)), jobs, "Aligning")
+    }
+    lost = [row for path in files.keys() - by_path.keys() for stream in files[path] for row in stream.rows]
+    files, found = {path: files[path] for path in by_path}, list(by_path.values())
     confidences = [np.hstack([part.words[3] for part in parts]) for parts in found]
     doubted = [
         path
@@ -65,15 +68,16 @@ def align_streams(corpus: Corpus, files: dict[str, list[Stream]], model: Acousti
         for name in ("words", "phones", "gaps")
     )
     repairs = list(corpus.repairs)
-    rows = _with_gaps(_retimed(as_rows(corpus_rows(corpus)), words), gaps)
+    spoiled = pl.Series(
+        "spoiled", corpus.tokens["utterance"].is_in(corpus.tokens["utterance"].gather(lost).implode())
+    )
+    rows = _with_gaps(_retimed(as_rows(corpus_rows(corpus)), words).with_columns(spoiled), gaps)
+    rows = rows.remove("spoiled").drop("spoiled")
     table = _phone_table(corpus, files, phones, model)
     return arrange(rows, audio=corpus.audio, phones=table, language=corpus.language, repairs=repairs)
 
 
-def _kept_spans(
-    corpus: Corpus, files: dict[str, list[Stream]]
-) -> dict[tuple[str, int | None], list[list[float]]]:
-    """For each channel, the frames of the timed tokens that are not being aligned."""
+def _kept_spans(corpus: Corpus, files: dict[str, list[Stream]]) -> dict[str, _Kept]:
     aligned = np.concatenate([stream.rows for streams in files.values() for stream in streams])
     others = corpus.tokens.with_row_index("row").filter(~pl.col("row").is_in(aligned)).drop_nulls("start")
     spans = (
@@ -81,19 +85,27 @@ def _kept_spans(
         .group_by("path", "side")
         .agg((pl.col("start", "end") - pl.col("offset")) * FRAMES_PER_SECOND)
     )
-    return {(path, side): frames for path, side, *frames in spans.iter_rows()}
+    kept: dict[str, _Kept] = {}
+    for path, side, *frames in spans.iter_rows():
+        kept.setdefault(path, {})[side] = frames
+    return kept
 
 
-def _align_channel(
-    aligner: Aligner,
-    cepstra: Floats,
-    streams: list[Stream],
-    kept: dict[tuple[str, int | None], list[list[float]]],
-) -> list[_Found]:
+def _align_file(aligner: Aligner, job: tuple[list[Stream], _Kept]) -> list[_Found]:
+    streams, kept = job
+    channels = list(dict.fromkeys(stream.channel for stream in streams))
+    return [
+        found
+        for channel, cepstra in zip(channels, file_cepstra(streams[0].path, channels), strict=True)
+        for found in _align_channel(aligner, cepstra, [s for s in streams if s.channel == channel], kept)
+    ]
+
+
+def _align_channel(aligner: Aligner, cepstra: Floats, streams: list[Stream], kept: _Kept) -> list[_Found]:
     label = f"Aligning {Path(streams[0].path).name}" if len(cepstra) > _FRAMES_WORTH_PROGRESS else None
     alignments = [aligner(cepstra, s.words, s.windows if s.timed else None, label) for s in streams]
     spans = [found.spans(stream.spans) for stream, found in zip(streams, alignments, strict=True)]
-    taken = np.hstack([*spans, kept.get((streams[0].path, streams[0].channel), [[], []])])
+    taken = np.hstack([*spans, kept.get(streams[0].channel, [[], []])])
     gaps = voiced_gaps(streams[0], alignments[0].stray, taken)
     return [
         _found(stream, found, own, gaps if stream is streams[0] else gaps[:, :0])

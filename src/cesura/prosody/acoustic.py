@@ -155,15 +155,9 @@ def _frame_offsets(windows: tuple[Window, ...]) -> tuple[Ints, Ints]:
     return offsets, edges.reshape(2, -1)
 
 
-def measure_acoustic(
-    corpus: Corpus, positions: slice, voices: Iterable[Voice], windows: Sequence[Window]
-) -> Floats:
-    """Shape (windows, positions), for one conversation. The interlocutor is each window's loudest other."""
-    starts, ends, speakers = (
-        corpus.starts[positions],
-        corpus.ends[positions],
-        corpus.words["speaker"][positions],
-    )
+def measure_acoustic(conversation: Corpus, voices: Iterable[Voice], windows: Sequence[Window]) -> Floats:
+    """Shape (windows, positions). The interlocutor is each window's loudest other."""
+    starts, ends, speakers = conversation.starts, conversation.ends, conversation.words["speaker"]
     values = np.full((len(windows), len(starts)), np.nan, np.float32)
     contested = speakers.n_unique() > 2
     loudest = np.full_like(values, -np.inf) if contested else None

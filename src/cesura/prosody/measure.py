@@ -1,16 +1,18 @@
 """A layout's features at every position of a corpus."""
 
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
+from cesura.corpus.parts import Parts, conversation_spans
 from cesura.corpus.table import Corpus
 from cesura.prosody.acoustic import measure_acoustic
-from cesura.prosody.layout import Layout
+from cesura.prosody.layout import Layout, Window
 from cesura.prosody.timing import Timeline
 from cesura.prosody.voices import Voice, voices
 from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.cluster import cluster_map
 from cesura.runtime.threads import parallel_map
 
 _BATCH_WORDS = 8_000
@@ -27,7 +29,7 @@ class Meter:
     def __init__(self, corpus: Corpus, *, remember: bool):
         self.corpus, self._remember = corpus, remember
         self._timelines: dict[int, Timeline] = {}
-        self._voices: dict[int, list[Voice]] = {}
+        self._voices: list[tuple[Corpus, list[Voice]]] = []
 
     def measure(self, layout: Layout, space: Floats | None = None) -> Floats:
         """As `measure`. It may overwrite `space`, with a row for each window, to save a large allocation."""
@@ -41,27 +43,32 @@ class Meter:
         def time(positions: slice) -> None:
             self._timeline(positions).fill(timed, values)
 
-        def hear(positions: slice) -> None:
-            values[heard, positions] = measure_acoustic(
-                corpus, positions, self._heard(positions), heard_windows
-            )
-
         if timed and corpus.has_times:
             label = None if self._timelines else "Timing features"
             list(parallel_map(time, conversation_spans(corpus, _BATCH_WORDS), label))
         if heard and corpus.has_times and corpus.has_audio:
-            recorded, label = set(corpus.audio["conversation"]), None if self._voices else "Pitch and volume"
-            named = zip(corpus.conversations, conversation_spans(corpus), strict=True)
-            list(parallel_map(hear, [span for name, span in named if name in recorded], label))
+            for positions, measured in self._listen(heard_windows):
+                values[heard, positions] = measured
         return (values[:, _shuffle_within(corpus.voice_ids)] if layout.shuffled else values).T
 
     def _timeline(self, positions: slice) -> Timeline:
         timeline = self._timelines.get(positions.start) or Timeline(self.corpus, positions)
         return self._timelines.setdefault(positions.start, timeline) if self._remember else timeline
 
-    def _heard(self, positions: slice) -> Iterable[Voice]:
-        heard = self._voices.get(positions.start) or voices(self.corpus, positions, causal=True)
-        return self._voices.setdefault(positions.start, list(heard)) if self._remember else heard
+    def _listen(self, windows: list[Window]) -> Iterator[tuple[slice, Floats]]:
+        parts, label = Parts(self.corpus), "Pitch and volume"
+        if not self._remember:
+            return zip(parts.spans, cluster_map(partial(_hear, windows), parts, label), strict=True)
+        if not self._voices:
+            self._voices = list(
+                parallel_map(lambda part: (part, list(voices(part, causal=True))), parts, label)
+            )
+        measured = parallel_map(lambda heard: measure_acoustic(*heard, windows), self._voices)
+        return zip(parts.spans, measured, strict=True)
+
+
+def _hear(windows: list[Window], conversation: Corpus) -> Floats:
+    return measure_acoustic(conversation, voices(conversation, causal=True), windows)
 
 
 def measurable(layout: Layout, corpus: Corpus, *, look_ahead: bool) -> Layout:
@@ -75,13 +82,6 @@ def measurable(layout: Layout, corpus: Corpus, *, look_ahead: bool) -> Layout:
             and (dialogue or window.who == "speaker")
         )
     )
-
-
-def conversation_spans(corpus: Corpus, words: int = 1) -> list[slice]:
-    """The positions of each conversation, or of runs of conversations that hold about so many words."""
-    firsts = np.flatnonzero(np.diff(corpus.conversation_ids, prepend=-1))
-    firsts = firsts[np.diff(firsts // words, prepend=-1) > 0]
-    return [slice(first, stop) for first, stop in pairwise([*firsts.tolist(), len(corpus)])]
 
 
 def _shuffle_within(groups: Ints) -> Ints:

@@ -29,14 +29,9 @@ class Voice:
     lag: int  # 1 if a clip began between two frames, so that its frames lie up to a frame late
 
 
-def voices(corpus: Corpus, positions: slice, *, causal: bool) -> Iterator[Voice]:
-    """The speakers with audio, in the one conversation that fills `positions`.
-
-    On a shared microphone, a speaker's tracks fall silent while only others speak.
-    """
-    words = corpus.words[positions].drop_nulls("start")
-    name = corpus.words["conversation"][positions.start]
-    audio = corpus.audio.filter(pl.col("conversation") == name)
+def voices(conversation: Corpus, *, causal: bool) -> Iterator[Voice]:
+    """The speakers with audio. On a shared microphone, each falls silent while only others speak."""
+    words, audio = conversation.words.drop_nulls("start"), conversation.audio
     laid: dict[tuple, Tracks] = {}
     for (speaker,), clips in audio.group_by("speaker", maintain_order=True):
         microphone = tuple(clips.select("path", "channel", "offset").rows())

@@ -53,12 +53,12 @@ class _Heard:
         return cls(voice, np.where(audible, energy - vowels, -np.inf), float(noise - vowels))
 
 
-def measure_sound(corpus: Corpus, positions: slice) -> pl.DataFrame:
-    """A row for each timed and recorded word of the one conversation that fills `positions`."""
+def measure_sound(conversation: Corpus) -> pl.DataFrame:
+    """A row for each word that is timed and recorded."""
     tables = [_SCHEMA.to_frame()]
-    timeline = Timeline(corpus, positions)
-    speakers = corpus.words["speaker"].gather(timeline.rows)
-    everyone = [_Heard.of(voice) for voice in voices(corpus, positions, causal=False)]
+    timeline = Timeline(conversation, slice(0, len(conversation)))
+    speakers = conversation.words["speaker"].gather(timeline.rows)
+    everyone = [_Heard.of(voice) for voice in voices(conversation, causal=False)]
     loudest = np.full(max((len(each.energy) for each in everyone), default=0), -np.inf, np.float32)
     for each in everyone:
         loudest[: len(each.energy)] = np.maximum(loudest[: len(each.energy)], each.energy)

@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
+from cesura.corpus.parts import Parts
 from cesura.corpus.table import WORD_KINDS, Corpus
 from cesura.prosody.layout import Window
-from cesura.prosody.measure import conversation_spans
 from cesura.prosody.timing import TICKS_PER_SECOND, Timeline
 from cesura.prosody.word_sound import SOUND_COLUMNS, measure_sound
 from cesura.runtime.arrays import Floats
-from cesura.runtime.threads import parallel_map
+from cesura.runtime.cluster import cluster_map
 
 _LEADING = ("conversation", "speaker", "start", "end", "word", "timing", "text", "kind", "utterance")
 _TIMED = (
@@ -45,7 +45,11 @@ def word_table(corpus: Corpus) -> pl.DataFrame:
     table = pl.DataFrame(columns, nan_to_null=True)
     gap, filled, rate = pl.col("given_gap"), pl.col("filled"), pl.col("speaking_rate")
     if corpus.has_audio:
-        heard = parallel_map(lambda span: measure_sound(corpus, span), conversation_spans(corpus), "Prosody")
+        parts = Parts(corpus)
+        heard = (
+            sound.with_columns(pl.col("position") + span.start)
+            for span, sound in zip(parts.spans, cluster_map(measure_sound, parts, "Prosody"), strict=True)
+        )
         table = table.join(pl.concat(heard).fill_nan(None), on="position", how="left", maintain_order="left")
         gap = pl.when(gap.is_not_null()).then(pl.coalesce("gap", gap))
         filled = pl.max_horizontal(filled, "voiced_gap")

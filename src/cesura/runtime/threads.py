@@ -1,4 +1,4 @@
-"""The executor: every parallel loop goes through `parallel_map`."""
+"""Threads: every parallel loop on this machine goes through `parallel_map`."""
 
 import os
 from collections import deque

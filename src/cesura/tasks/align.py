@@ -11,6 +11,7 @@ import polars as pl
 from cesura.corpus.table import WORD_KINDS, Corpus
 from cesura.formats.registry import format_to_write
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.failures import Failures
 from cesura.runtime.files import PathLike, check_writable
 from cesura.runtime.progress import log
 from cesura.tasks.corpora import Source, export, read, refuse_inputs
@@ -52,9 +53,12 @@ def align(
         log.warning(
             "The model is for %r and the words are %r, so the times will be rough", language, corpus.language
         )
-    corpus = _aligned(corpus, acoustic, only_untimed=False)
+    failures = Failures()
+    corpus = _aligned(corpus, acoustic, failures, only_untimed=False)
     if output is not None:
-        export(_by_recording(corpus) if format_to_write(Path(output)) == "ctm" else corpus, output)
+        keyed = _by_recording(corpus) if format_to_write(Path(output)) == "ctm" else corpus
+        export(keyed, failures.output(Path(output)))
+    failures.check(corpus)
     return corpus
 
 
@@ -68,7 +72,7 @@ def with_times(corpus: Corpus) -> Corpus:
                 "Only English is aligned unasked; see `cesura train acoustic` and `cesura align --model`"
             )
         return corpus
-    return _aligned(corpus, "en-acoustic", only_untimed=True)
+    return _aligned(corpus, "en-acoustic", Failures(go_on=False), only_untimed=True)
 
 
 def summary(corpus: Corpus) -> dict[str, int]:
@@ -84,7 +88,7 @@ def summary(corpus: Corpus) -> dict[str, int]:
     }
 
 
-def _aligned(corpus: Corpus, model: AcousticSource, *, only_untimed: bool) -> Corpus:
+def _aligned(corpus: Corpus, model: AcousticSource, failures: Failures, *, only_untimed: bool) -> Corpus:
     from cesura.acoustic.streams import respelled, streams_by_file
     from cesura.decode.align_corpus import align_streams
     from cesura.tasks.acoustic import load_acoustic
@@ -108,7 +112,7 @@ def _aligned(corpus: Corpus, model: AcousticSource, *, only_untimed: bool) -> Co
     if not files:
         raise CesuraError("no word of the corpus has a recording; check the recordings' names")
     _check_sayable(spelled, acoustic)
-    return align_streams(spelled, files, acoustic)
+    return align_streams(spelled, files, acoustic, failures)
 
 
 def _check_sayable(corpus: Corpus, model: AcousticModel) -> None:

@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
+from cesura.corpus.parts import Parts
 from cesura.corpus.table import Corpus
 from cesura.formats import readable, subtitles
 from cesura.formats.labels import respelled
@@ -14,6 +17,7 @@ from cesura.formats.registry import is_stream
 from cesura.formats.tables import TABLE_SUFFIXES, write_table
 from cesura.lm.events.decisions import decide
 from cesura.lm.events.model import EventsModel
+from cesura.runtime.cluster import cluster_map
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
 from cesura.runtime.progress import log, track
@@ -23,6 +27,7 @@ from cesura.tasks.models import ModelSource, load
 Writer = Callable[[Corpus, pl.DataFrame, bool, Path], None]
 
 BUNDLED = "en-events"
+_BATCH_WORDS = 50_000
 _WRITERS: dict[str, Writer] = {
     ".txt": readable.write_text,
     ".srt": subtitles.write,
@@ -95,7 +100,9 @@ def _annotated(
             "for more, use `train events` on punctuated text",
             *(language, corpus.language),
         )
-    return corpus, decide(events, corpus, method, repunctuate)
+    deciding = partial(decide, events, method=method, repunctuate=repunctuate)
+    with threadpool_limits(1, "blas"):
+        return corpus, pl.concat(cluster_map(deciding, Parts(corpus, _BATCH_WORDS), "Annotating"))
 
 
 def load_events(source: ModelSource) -> EventsModel:

@@ -19,9 +19,8 @@ from cesura.runtime.arrays import Ints
 from cesura.runtime.files import PathLike
 from cesura.runtime.progress import log
 from cesura.tasks.corpora import Source
-from cesura.tasks.fitting import prepare, read_splits, training_splits
+from cesura.tasks.fitting import prepare, read_splits, training_splits, usable_layout
 from cesura.tasks.models import load
-from cesura.tasks.ratios import usable_layout
 
 
 def train_conversation(

@@ -8,8 +8,8 @@ from cesura.prosody.layout import Layout
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
 from cesura.tasks.corpora import Source
-from cesura.tasks.fitting import prepare, read_splits
-from cesura.tasks.ratios import make_bench, usable_layout
+from cesura.tasks.fitting import prepare, read_splits, usable_layout
+from cesura.tasks.ratios import make_bench
 
 
 def dimensions(

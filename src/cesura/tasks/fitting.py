@@ -9,6 +9,8 @@ from cesura.corpus.table import Corpus
 from cesura.corpus.vocabulary import Vocabulary
 from cesura.lm.ngram.train import fit_ngram
 from cesura.lm.protocol import Model, NormalisedModel
+from cesura.prosody.layout import Layout
+from cesura.prosody.measure import measurable
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
 from cesura.runtime.progress import log
@@ -96,3 +98,39 @@ def hold_out(corpus: Corpus) -> tuple[Corpus, Corpus]:
         raise CesuraError("the corpus is too small to hold any of it out; give --dev, or more text")
     log.info("No --dev given: holding out %s of %s words", f"{held.sum():,}", f"{len(corpus):,}")
     return corpus.filter(~held), corpus.filter(held)
+
+
+def check_splits(corpus: Corpus, dev: Corpus | None, layout: Layout) -> None:
+    for name, split in (("the corpus", corpus), ("--dev", dev)):
+        if split is not None and not split.has_times:
+            remedy = "give a timed transcript, such as a CTM or TextGrid"
+            raise CesuraError(f"prosody needs word times, and {name} has none; {remedy}")
+    if dev is not None and not dev.has_audio and any(window.needs_audio for window in layout.windows):
+        raise CesuraError(
+            "the corpus has audio and --dev has none; add its recordings, or use timing features"
+        )
+
+
+def usable_layout(
+    source: Layout | PathLike | None, corpus: Corpus, dev: Corpus | None, *, look_ahead: bool
+) -> Layout:
+    """The windows that the corpus can give. Of a layout that the user chose, none is dropped in silence."""
+    layout = Layout.load(source)
+    usable = measurable(layout, corpus, look_ahead=look_ahead)
+    check_splits(corpus, dev, usable)
+    if source is None or len(usable) == len(layout) > 0:
+        return usable
+    lacks = set()
+    for window in set(layout.windows) - set(usable.windows):
+        if window.needs_audio and not corpus.has_audio:
+            lacks.add("audio (beside the transcripts, or in --audio)")
+        elif window.looks_ahead and not look_ahead:
+            lacks.add("--look-ahead")
+        else:
+            lacks.add("a second speaker")
+    needs = ", or ".join(sorted(lacks))
+    if not len(usable):
+        path = None if isinstance(source, Layout) else source
+        raise CesuraError(f"none of the layout's windows can be used: each needs {needs}", path)
+    log.warning("Using %d of the layout's %d windows; the rest need %s", len(usable), len(layout), needs)
+    return usable

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,13 +15,14 @@ from cesura.audio.read import audio_info
 from cesura.audio.tracks import FRAMES_PER_SECOND
 from cesura.runtime.arrays import Floats
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.failures import Failures
 from cesura.runtime.files import PathLike, atomic_path, check_writable
-from cesura.runtime.threads import parallel_map, spans
+from cesura.runtime.threads import spans
 
 if TYPE_CHECKING:
     import polars as pl
 
-_HEADER = "time,f0"
+_HEADER = b"time,f0"
 _ROWS_AT_ONCE = 50_000
 
 
@@ -38,7 +40,7 @@ def pitch(audio: PathLike, *, channel: int | None = None, causal: bool = False) 
 
 def write_pitch(sources: Iterable[PathLike], folder: PathLike, *, causal: bool = False) -> list[Path]:
     """Write STEM.csv for each recording, and STEM.ch1.csv and so on where it has several channels."""
-    plans = {path: _targets(path, Path(folder)) for path in find_recordings(sources)}
+    plans = {path.absolute(): _targets(path, Path(folder)) for path in find_recordings(sources)}
     owners: dict[str, Path] = {}
     for path, targets in plans.items():
         for target in targets:
@@ -47,26 +49,31 @@ def write_pitch(sources: Iterable[PathLike], folder: PathLike, *, causal: bool =
                 raise CesuraError(f"and {owner} would both be written to {target}; run them apart", path)
             _check_replaceable(target)
 
-    def write(path: Path) -> None:
-        tracks = [channel_tracks(path, None, causal=causal)]
-        tracks += file_tracks(path, causal=causal) if len(plans[path]) > 1 else []
-        for target, track in zip(plans[path], tracks, strict=True):
-            _write_csv(_times(len(track.f0), causal), track.f0, target)
-
-    list(parallel_map(write, list(plans), "Pitch"))
+    failures = Failures()
+    for path, tables in failures.map(partial(_tables, causal), plans, "Pitch"):
+        for target, table in zip(plans[path], tables, strict=True):
+            with atomic_path(target) as draft:
+                draft.write_bytes(table)
+    failures.check()
     return [target for targets in plans.values() for target in targets]
+
+
+def _tables(causal: bool, path: Path) -> list[bytes]:
+    tracks = [channel_tracks(path, None, causal=causal)]
+    tracks += file_tracks(path, causal=causal) if audio_info(path).channels > 1 else []
+    return [_as_csv(_times(len(track.f0), causal), track.f0) for track in tracks]
 
 
 def _times(frames: int, causal: bool) -> Floats:
     return (np.arange(frames) + (1 if causal else 0.5)) / FRAMES_PER_SECOND
 
 
-def _write_csv(times: Floats, f0: Floats, path: Path) -> None:
-    with atomic_path(path) as draft, draft.open("w", encoding="ascii", newline="") as file:
-        print(_HEADER, file=file)
-        for rows in spans(len(f0), _ROWS_AT_ONCE):
-            cells = tuple(np.column_stack([times[rows], f0[rows]]).ravel().tolist())
-            file.write(("%.3f,%.2f\n" * (len(cells) // 2) % cells).replace("nan", ""))
+def _as_csv(times: Floats, f0: Floats) -> bytes:
+    lines = [_HEADER + b"\n"]
+    for rows in spans(len(f0), _ROWS_AT_ONCE):
+        cells = tuple(np.column_stack([times[rows], f0[rows]]).ravel().tolist())
+        lines.append((b"%.3f,%.2f\n" * (len(cells) // 2) % cells).replace(b"nan", b""))
+    return b"".join(lines)
 
 
 def _targets(path: Path, folder: Path) -> list[Path]:
@@ -80,5 +87,5 @@ def _check_replaceable(target: Path) -> None:
     check_writable(target)
     if target.is_file():
         with target.open("rb") as file:
-            if file.readline(100).strip() not in (b"", _HEADER.encode()):
+            if file.readline(100).strip() not in (b"", _HEADER):
                 raise CesuraError("exists and is not a pitch track; write to another folder", target)

@@ -2,7 +2,6 @@
 
 from typing import cast
 
-from cesura.corpus.table import Corpus
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.protocol import Model
 from cesura.lm.ratios.estimate import Smoothing
@@ -10,13 +9,12 @@ from cesura.lm.ratios.model import RatiosModel
 from cesura.lm.ratios.train import ROTATION_FRAMES, Choice, fit_ratios
 from cesura.lm.ratios.trials import LARGEST_EXPONENT, Bench
 from cesura.prosody.layout import Layout
-from cesura.prosody.measure import Meter, measurable
+from cesura.prosody.measure import Meter
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
-from cesura.runtime.progress import log
 from cesura.tasks.corpora import Source
 from cesura.tasks.evaluate import check_needs
-from cesura.tasks.fitting import Groundwork, prepare, read_splits
+from cesura.tasks.fitting import Groundwork, prepare, read_splits, usable_layout
 
 
 def train_ratios(
@@ -69,39 +67,3 @@ def make_bench(
     )
     train, dev = (Meter(corpus, remember=remember) for corpus in (ground.train, ground.dev))
     return Bench(ngram, train, dev, smoothing, exponent)
-
-
-def check_splits(corpus: Corpus, dev: Corpus | None, layout: Layout) -> None:
-    for name, split in (("the corpus", corpus), ("--dev", dev)):
-        if split is not None and not split.has_times:
-            remedy = "give a timed transcript, such as a CTM or TextGrid"
-            raise CesuraError(f"prosody needs word times, and {name} has none; {remedy}")
-    if dev is not None and not dev.has_audio and any(window.needs_audio for window in layout.windows):
-        raise CesuraError(
-            "the corpus has audio and --dev has none; add its recordings, or use timing features"
-        )
-
-
-def usable_layout(
-    source: Layout | PathLike | None, corpus: Corpus, dev: Corpus | None, *, look_ahead: bool
-) -> Layout:
-    """The windows that the corpus can give. Of a layout that the user chose, none is dropped in silence."""
-    layout = Layout.load(source)
-    usable = measurable(layout, corpus, look_ahead=look_ahead)
-    check_splits(corpus, dev, usable)
-    if source is None or len(usable) == len(layout) > 0:
-        return usable
-    lacks = set()
-    for window in set(layout.windows) - set(usable.windows):
-        if window.needs_audio and not corpus.has_audio:
-            lacks.add("audio (beside the transcripts, or in --audio)")
-        elif window.looks_ahead and not look_ahead:
-            lacks.add("--look-ahead")
-        else:
-            lacks.add("a second speaker")
-    needs = ", or ".join(sorted(lacks))
-    if not len(usable):
-        path = None if isinstance(source, Layout) else source
-        raise CesuraError(f"none of the layout's windows can be used: each needs {needs}", path)
-    log.warning("Using %d of the layout's %d windows; the rest need %s", len(usable), len(layout), needs)
-    return usable

@@ -18,8 +18,8 @@ from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
 from cesura.runtime.progress import log
 from cesura.tasks.corpora import Source
-from cesura.tasks.fitting import prepare, read_splits
-from cesura.tasks.ratios import check_splits, make_bench
+from cesura.tasks.fitting import check_splits, prepare, read_splits
+from cesura.tasks.ratios import make_bench
 
 _PLOTTED_WORDS = 2
 

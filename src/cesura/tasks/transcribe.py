@@ -1,9 +1,11 @@
 """`transcribe`: recordings to timed words, N-best lists and lattices."""
 
 import os
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +18,20 @@ from cesura.decode.pieces import CHANNEL_MODES, Piece
 from cesura.formats.nbest import write_nbest
 from cesura.formats.registry import format_to_write
 from cesura.formats.slf import write_slf
+from cesura.hypotheses.lattice import Lattice
 from cesura.hypotheses.paths import check_count
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.failures import Failures
 from cesura.runtime.files import PathLike, check_writable
 from cesura.runtime.progress import track
 from cesura.runtime.threads import parallel_map
 from cesura.tasks.corpora import export
-from cesura.tasks.recognisers import Heard, Recogniser, open_recogniser
+from cesura.tasks.recognisers import open_recogniser
 from cesura.tasks.transcription import Part, Transcription
 
 Paths = PathLike | Iterable[PathLike]
 _SCORES = ".npy"
+_FILE_OPTIONS = ("lm", "labels", "aligner")
 
 
 def transcribe(
@@ -48,48 +53,63 @@ def transcribe(
     outputs, folder = _paths(output), options.get("lattices")
     paths = find_recordings(_paths(audio), (_SCORES,) if "labels" in options else AUDIO_SUFFIXES)
     of_scores = _check_inputs(paths)
-    durations = {} if of_scores else {path: audio_info(path).duration for path in paths}
+    durations = {} if of_scores else {path.absolute(): audio_info(path).duration for path in paths}
     check_count(1 if nbest is None else nbest)
     if channels not in CHANNEL_MODES:
         raise CesuraError(f"--channels must be one of {', '.join(CHANNEL_MODES)}, not {channels!r}")
     lists = [path for path in outputs if nbest and path.suffix.lower() == ".jsonl"]
     _check_outputs(outputs, folder, [*paths, model, *options.values()])
-    recogniser = open_recogniser(model, of_scores, options, rivals=bool(folder) or (nbest or 1) > 1)
+    listener = _Listener(model, of_scores, options, channels, nbest or 1)
 
-    parts = []
-    for part, heard in _hear_all(recogniser, paths, channels, nbest or 1):
-        if folder and heard.lattice:
-            write_slf(heard.lattice, part.name, Path(folder, f"{part.name}.slf"))
-        parts.append(part)
+    parts, failures = [], Failures()
+    with threadpool_limits(1) if listener.recogniser.side_by_side else nullcontext():
+        for _, pieces in failures.map(listener, [path.absolute() for path in paths], "Recordings"):
+            for part, lattice in pieces:
+                if folder and lattice:
+                    write_slf(lattice, part.name, Path(folder, f"{part.name}.slf"))
+                parts.append(part)
     transcription = Transcription.of(parts, durations, options.get("language"))
     for path in outputs:
         if path in lists:
-            write_nbest(transcription.nbest, path)
+            write_nbest(transcription.nbest, failures.output(path))
         else:
-            export(transcription.corpus, path)
+            export(transcription.corpus, failures.output(path))
+    failures.check(transcription)
     return transcription
 
 
-def _hear_all(
-    recogniser: Recogniser, paths: list[Path], channels: str, count: int
-) -> Iterator[tuple[Part, Heard]]:
-    def named_pieces() -> Iterator[tuple[Path, Piece]]:
-        for path in track(paths, "Recordings", len(paths)):
-            with _naming(path):
-                yield from ((path, piece) for piece in recogniser.pieces(path, channels))
+class _Listener:
+    """Hears a recording at a time. It travels as its arguments, and each worker opens the models itself."""
 
-    def hear(item: tuple[Path, Piece]) -> tuple[Part, Heard]:
-        path, piece = item
+    def __init__(self, model: Any, of_scores: bool, options: dict[str, Any], channels: str, count: int):
+        self._arguments = model, of_scores, options, channels, count
+        self._channels, self._count, self._lattices = channels, count, "lattices" in options
+        self.recogniser = open_recogniser(model, of_scores, options, rivals=self._lattices or count > 1)
+        self._turn = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        model, of_scores, options, *rest = self._arguments
+        files = {name: _located(options[name]) for name in _FILE_OPTIONS if name in options}
+        return _Listener, (_located(model), of_scores, options | files, *rest)
+
+    def __call__(self, path: Path) -> list[tuple[Part, Lattice | None]]:
+        hear, pieces = partial(self._hear, path), self.recogniser.pieces(path, self._channels)
         with _naming(path):
-            heard = recogniser.hear(piece, count)
-        place = (path, piece.channel, piece.start, piece.end, piece.whole)
-        return Part(*place, heard.hypotheses, heard.language, heard.rough_times), heard
+            if self.recogniser.side_by_side:
+                return list(parallel_map(hear, pieces, f"Pieces of {path.name}"))
+            with self._turn:
+                return list(track(map(hear, pieces), f"Pieces of {path.name}"))
 
-    if not recogniser.side_by_side:
-        yield from track(map(hear, named_pieces()), "Pieces")
-        return
-    with threadpool_limits(1):
-        yield from parallel_map(hear, named_pieces(), "Pieces")
+    def _hear(self, path: Path, piece: Piece) -> tuple[Part, Lattice | None]:
+        heard = self.recogniser.hear(piece, self._count)
+        place = (path, piece.channel, piece.start, piece.end, piece.whole)
+        part = Part(*place, heard.hypotheses, heard.language, heard.rough_times)
+        return part, heard.lattice if self._lattices else None
+
+
+def _located(source: Any) -> Any:
+    """Workers have their own current folders."""
+    return Path(source).absolute() if isinstance(source, str | Path) and Path(source).exists() else source
 
 
 @contextmanager

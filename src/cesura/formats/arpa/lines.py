@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cesura.lm.ngram.octets import AHEAD, load_eight, lowest_bit, prefetch, store_eight
 from cesura.lm.ngram.trie import LN10, NEVER
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.kernels import kernel
+from cesura.runtime.octets import AHEAD, load_eight, lowest_bit, prefetch, store_eight
 
 NUMBER_BYTES = 24  # room for any number that `print_lines` writes, and its overshoot
 _ZERO, _MINUS, _PLUS, _POINT, _TAB, _SPACE, _LINE_FEED = b"0-+.\t \n"

@@ -8,10 +8,10 @@ from operator import itemgetter
 
 import numpy as np
 
+from cesura.corpus.lexicon import NOT_LISTED, Lexicon, Tokens
 from cesura.corpus.vocabulary import BEGIN, END, MARKERS, Vocabulary
 from cesura.formats.arpa.lines import may_hold_heading, parse_lines
 from cesura.lm.ngram.building import Batch, TrieBuilder
-from cesura.lm.ngram.lexicon import NOT_LISTED, Lexicon, Tokens
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.ngram.trie import LN10, NEVER
 from cesura.runtime.arrays import Floats

@@ -8,9 +8,9 @@ import numpy as np
 from cesura.corpus.vocabulary import BEGIN, END
 from cesura.formats.arpa.lines import NUMBER_BYTES, print_lines
 from cesura.lm.ngram.model import NgramModel
-from cesura.lm.ngram.octets import PADDING, padded
 from cesura.lm.ngram.trie import Trie
 from cesura.runtime.arrays import Ints
+from cesura.runtime.octets import PADDING, padded
 from cesura.runtime.threads import parallel_map, spans
 
 _LINES_PER_JOB = 1 << 15

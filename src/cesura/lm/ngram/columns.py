@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from cesura.lm.ngram.octets import AHEAD, prefetch
 from cesura.runtime.arrays import Ints
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.kernels import kernel
+from cesura.runtime.octets import AHEAD, prefetch
 from cesura.runtime.threads import parallel_map, spans
 
 CHUNK = 1 << 18  # entries that one job handles at a time

@@ -5,6 +5,7 @@ starts one place later splits it into the n-grams of the next order, and names t
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from cesura.lm.ngram.columns import CHUNK, Appender, Column, Workspace
 from cesura.lm.ngram.groups import assign_places, group_jobs, sort_groups
 from cesura.lm.ngram.trie import ABSENT
 from cesura.runtime.arrays import Ints
+from cesura.runtime.cluster import cluster_map
 from cesura.runtime.kernels import kernel
-from cesura.runtime.threads import parallel_map, spans
+from cesura.runtime.threads import spans
 
 
 @dataclass(frozen=True)
@@ -61,25 +63,30 @@ def _extend(
 ) -> tuple[Level, Column, Column]:
     """The next level; the places where its n-grams start, in its order; and the n-gram at each of those."""
 
-    def split(job: tuple[slice, slice]) -> list[Ints]:
-        sizes, starts = below.counts[job[0]], places[job[1]]
-        keys = np.empty(len(starts), np.int64)
-        _pack(following[job[1]], starts, barrier, length, keys)
-        sort_groups(keys, sizes)
-        fan_out = np.empty(len(sizes), np.int32)
-        suffixes, counts, kept, ngrams = np.empty((4, len(keys)), np.int32)
-        distinct, total = _split_groups(keys, sizes, fan_out, suffixes, counts, kept, ngrams)
-        return [fan_out, suffixes[:distinct], counts[:distinct], kept[:total], ngrams[:total]]
-
+    jobs = (
+        (below.counts[groups], places[entries], following[entries])
+        for groups, entries in group_jobs(below.counts)
+    )
     # The last two overwrite what the jobs have read already.
     columns = [space.appender(size) for size in (len(below.counts), len(places), len(places))]
     columns += [Appender(places), Appender(following)]
-    for parts in parallel_map(split, group_jobs(below.counts)):
+    for parts in cluster_map(partial(_split, barrier, length), jobs):
         parts[-1] += columns[1].length
         for column, part in zip(columns, parts, strict=True):
             column.append(part)
     fan_out, suffixes, counts, kept, ngrams = (column.finish() for column in columns)
     return Level(space.gather(below.words, suffixes), counts, suffixes, fan_out), kept, ngrams
+
+
+def _split(barrier: int, length: int, job: tuple[Ints, Ints, Ints]) -> list[Ints]:
+    sizes, starts, following = job
+    keys = np.empty(len(starts), np.int64)
+    _pack(following, starts, barrier, length, keys)
+    sort_groups(keys, sizes)
+    fan_out = np.empty(len(sizes), np.int32)
+    suffixes, counts, kept, ngrams = np.empty((4, len(keys)), np.int32)
+    distinct, total = _split_groups(keys, sizes, fan_out, suffixes, counts, kept, ngrams)
+    return [fan_out, suffixes[:distinct], counts[:distinct], kept[:total], ngrams[:total]]
 
 
 @kernel

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from cesura.corpus.lexicon import Tokens
 from cesura.corpus.vocabulary import MARKERS, UNKNOWN, Vocabulary
 from cesura.lm.ngram.groups import sort_groups
-from cesura.lm.ngram.lexicon import Tokens
-from cesura.lm.ngram.octets import AHEAD, load_eight, prefetch, store_eight
 from cesura.runtime.arrays import Ints
 from cesura.runtime.kernels import kernel
+from cesura.runtime.octets import AHEAD, load_eight, prefetch, store_eight
 
 _BYTES_PER_ROUND = 4
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from cesura.corpus.vocabulary import BEGIN, END
 from cesura.lm.ngram.groups import group_jobs
-from cesura.lm.ngram.octets import AHEAD, prefetch
 from cesura.lm.ngram.trie import ABSENT, NO_MASS, Trie
 from cesura.lm.protocol import Scores
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.kernels import kernel
+from cesura.runtime.octets import AHEAD, prefetch
 from cesura.runtime.threads import parallel_map
 
 _SEARCHES_AT_ONCE = 256

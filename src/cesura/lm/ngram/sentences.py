@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from cesura.corpus.lexicon import LINE_END, NOT_LISTED, Lexicon, Tokens
 from cesura.corpus.vocabulary import BEGIN, END, UNKNOWN, Vocabulary
-from cesura.lm.ngram.lexicon import LINE_END, NOT_LISTED, Lexicon, Tokens
 from cesura.lm.ngram.scoring import match, word_logprobs
 from cesura.lm.ngram.text import read_stream, split_text
 from cesura.lm.ngram.trie import Trie

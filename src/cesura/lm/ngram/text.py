@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from cesura.corpus.lexicon import LINE_END, Lexicon, Tokens
 from cesura.corpus.vocabulary import BEGIN, END, MARKERS
 from cesura.lm.ngram.columns import Appender, Column
-from cesura.lm.ngram.lexicon import LINE_END, Lexicon, Tokens
 from cesura.lm.ngram.trie import MAX_NODES
 from cesura.runtime.arrays import Ints
 from cesura.runtime.errors import CesuraError

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cesura.lm.ngram.octets import AHEAD, PADDING, load_eight, lowest_bit, padded, prefetch, store_eight
 from cesura.runtime.arrays import Ints
 from cesura.runtime.kernels import kernel
+from cesura.runtime.octets import AHEAD, PADDING, load_eight, lowest_bit, padded, prefetch, store_eight
 
 NOT_LISTED, LINE_END = -1, -2  # in place of an id
 

@@ -1,0 +1,69 @@
+"""Going on past a bad file, so that one among thousands does not cost the finished work."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from cesura.runtime.cluster import cluster_map
+from cesura.runtime.errors import CesuraError
+from cesura.runtime.progress import log
+from cesura.runtime.threads import Item, Result
+
+
+class UnfinishedError(CesuraError):
+    """Some files were bad. `finished` is what the call would have returned for the others."""
+
+    finished: object = None
+
+
+class Failures:
+    def __init__(self, *, go_on: bool = True):
+        """Without `go_on`, the first error is raised at once: for work that has no result worth keeping."""
+        self._go_on = go_on
+        self.errors: list[CesuraError] = []
+        self._done = 0
+        self._drafts: list[Path] = []
+
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], label: str
+    ) -> Iterator[tuple[Item, Result]]:
+        """Each item that succeeds, with its result. If none does, the first error is raised."""
+        items = list(items)
+        for item, result in zip(items, cluster_map(partial(_attempt, function), items, label), strict=True):
+            if not isinstance(result, CesuraError):
+                self._done += 1
+                yield item, result
+            elif self._go_on:
+                self.errors.append(result)
+            else:
+                raise result
+        if self.errors and not self._done:
+            raise self.errors[0]
+
+    def output(self, path: Path) -> Path:
+        """Where to write: part of a result must not replace an earlier whole one, or pass for it."""
+        if not self.errors or (path.exists() and not path.is_file()):
+            return path
+        self._drafts.append(path.with_stem(f"{path.stem}.partial"))
+        return self._drafts[-1]
+
+    def check(self, finished: object = None) -> None:
+        """Once the finished work is written, name every bad file."""
+        if not self.errors:
+            return
+        for error in self.errors[:-1]:
+            log.warning("%s", error)
+        kept = f"are in {', '.join(map(str, self._drafts))}" if self._drafts else "were finished"
+        total = self._done + len(self.errors)
+        unfinished = UnfinishedError(f"{self.errors[-1]}. {self._done:,} of the {total:,} files {kept}")
+        unfinished.finished = finished
+        raise unfinished
+
+
+def _attempt(function: Callable[[Item], Result], item: Item) -> Result | CesuraError:
+    try:
+        return function(item)
+    except CesuraError as error:
+        return error.with_traceback(None)  # A traceback would keep the file's arrays alive.
+    except OSError as error:
+        return CesuraError(error.strerror or str(error), error.filename)
