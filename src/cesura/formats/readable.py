@@ -38,7 +38,7 @@ def shown_tokens(corpus: Corpus, words: pl.DataFrame, clean: bool) -> pl.DataFra
     ).drop_nulls("text")
     began = _start.forward_fill().over("talk").first().over("passage")
     tokens = tokens.with_columns(began=began).sort("talk", "began", "passage", "row")
-    return tokens.select(*_VOICE, "start", "end", "text", _passage.rle_id())
+    return tokens.select(*_VOICE, "start", "end", "text", "row", _passage.rle_id())
 
 
 def passages(tokens: pl.DataFrame) -> pl.DataFrame:
