@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from cesura.store.records import Record
 
 if TYPE_CHECKING:
     from cesura.corpus.table import Corpus
+    from cesura.lm.rivals import Rivals
 
 _MOST_ROUNDS, _SETTLED = 1000, 1e-6
 
@@ -37,9 +38,16 @@ class Mixture(NormalisedModel):
         self.look_ahead = any(model.look_ahead for _, model in self.used)
         self.hears_word = any(model.hears_word for _, model in self.used)
         self.needs = frozenset().union(*(model.needs for _, model in self.used))
+        self.memory = max(model.memory for _, model in self.used)
 
     def score(self, corpus: Corpus) -> Scores:
-        parts = [(np.log(weight), model.score(corpus)) for weight, model in self.used]
+        return self._mixed_scores(lambda model: model.score(corpus))
+
+    def score_rivals(self, rivals: Rivals) -> Scores:
+        return self._mixed_scores(lambda model: model.score_rivals(rivals))
+
+    def _mixed_scores(self, score: Callable[[NormalisedModel], Scores]) -> Scores:
+        parts = [(np.log(weight), score(model)) for weight, model in self.used]
 
         def mixed(name: str) -> Floats:
             return np.logaddexp.reduce([weight + getattr(scores, name) for weight, scores in parts])
@@ -47,7 +55,13 @@ class Mixture(NormalisedModel):
         return Scores(mixed("words"), mixed("going_on"), mixed("ends"))
 
     def predictor(self, corpus: Corpus) -> Predictor:
-        parts = [(np.float32(weight), model.predictor(corpus)) for weight, model in self.used]
+        return self._mixed_predictor(lambda model: model.predictor(corpus))
+
+    def rival_predictor(self, rivals: Rivals) -> Predictor:
+        return self._mixed_predictor(lambda model: model.rival_predictor(rivals))
+
+    def _mixed_predictor(self, predictor: Callable[[NormalisedModel], Predictor]) -> Predictor:
+        parts = [(np.float32(weight), predictor(model)) for weight, model in self.used]
 
         def mixed(positions: Ints) -> Floats:
             rows = np.zeros((len(positions), len(self.vocabulary)), np.float32)

@@ -36,6 +36,10 @@ class Scores:
         """The terms of word perplexity: each word's log probability, given that a word comes."""
         return self.words - self.going_on
 
+    def totals(self, bounds: Ints) -> Floats:
+        """The log probability of each utterance, with its end."""
+        return np.add.reduceat(self.words, bounds[:-1]) + self.ends
+
 
 class Model(ABC):
     """Scores words given the conversation so far."""

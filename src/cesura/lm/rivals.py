@@ -1,9 +1,7 @@
 """`Rivals`: every hypothesis of some conversations, and the history that each one follows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import polars as pl
@@ -23,13 +21,6 @@ class Rivals:
     corpus: Corpus
     turns: Ints  # for each hypothesis; they never fall
     chosen: Bools  # for each hypothesis; at most one in a turn
-
-    @classmethod
-    def after(cls, history: Corpus, candidates: Sequence[Corpus]) -> Self:
-        """The utterances of `history`, and then candidates of one utterance each as a last turn."""
-        corpus = Corpus.concat([part.filter(slice(None)) for part in (history, *candidates)])
-        numbers, settled = np.arange(len(corpus.bounds) - 1), len(history.bounds) - 1
-        return cls(corpus, np.minimum(numbers, settled), numbers < settled)
 
     @cached_property
     def owners(self) -> Ints:
@@ -71,12 +62,12 @@ class Rivals:
         found = keys[np.searchsorted(keys, lowest + self.heard[1]) - 1]
         return np.where(found >= lowest, found - lowest, -1)
 
-    def unrolled(self, words: int) -> tuple[Corpus, Ints]:
+    def unrolled(self, words: int | Ints) -> tuple[Corpus, Ints]:
         """A corpus with a conversation for each hypothesis, and the place in it of each position.
 
         Each opens with so many `words` of history, after the last word of the speaker and of anyone else.
         """
-        if not words:
+        if np.isscalar(words) and not words:
             return self.corpus, np.arange(len(self.corpus))
         first, stop = self.heard
         begin = np.maximum(first, stop - words)

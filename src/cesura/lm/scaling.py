@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from cesura.corpus.parts import conversation_spans
 from cesura.corpus.vocabulary import END
 from cesura.lm.protocol import Model, NormalisedModel, Predictor, Scores
 from cesura.lm.registry import model_from_record
 from cesura.lm.widened import normalised_model
-from cesura.prosody.measure import conversation_spans
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.progress import track
 from cesura.runtime.threads import parallel_map, spans
@@ -22,10 +22,12 @@ from cesura.store.records import Record
 
 if TYPE_CHECKING:
     from cesura.corpus.table import Corpus
+    from cesura.lm.rivals import Rivals
 
 # Positions, and the base's float32 probabilities there, which it overwrites with unnormalised weights.
 # Zeros stay zero. Threads may call it at once.
 Scaler = Callable[[Ints, Floats], None]
+_Weigher = Callable[[Ints], tuple[Floats, Floats, Floats]]
 _CHUNK_CELLS = 1 << 20
 _BATCH_WORDS = 400_000  # Features are held for about so many words at a time.
 SMALLEST_PROBABILITY = 1e-37  # Float32 holds little less, and a closed vocabulary gives <unk> none.
@@ -48,8 +50,17 @@ class ScaledModel(NormalisedModel):
     @abstractmethod
     def scaler(self, corpus: Corpus) -> Scaler: ...
 
-    def _weigher(self, corpus: Corpus) -> Callable[[Ints], tuple[Floats, Floats, Floats]]:
-        predict, scale = self.base.predictor(corpus), self.scaler(corpus)
+    def rival_scaler(self, rivals: Rivals) -> Scaler:
+        """As `scaler`, at the positions of `rivals.corpus`."""
+        corpus, places = rivals.unrolled(self.memory)
+        scale = self.scaler(corpus)
+        return lambda positions, base: scale(places[positions], base)
+
+    def twins(self, rivals: Rivals) -> Ints:
+        """For each position, the first that is sure to get the same score."""
+        return np.arange(len(rivals.corpus)) if self.look_ahead else rivals.twins
+
+    def _weigher(self, predict: Predictor, scale: Scaler) -> _Weigher:
         ones = np.ones(len(self.vocabulary), np.float32)
 
         def weigh(rows: Ints) -> tuple[Floats, Floats, Floats]:
@@ -63,8 +74,12 @@ class ScaledModel(NormalisedModel):
         return weigh
 
     def predictor(self, corpus: Corpus) -> Predictor:
-        weigh = self._weigher(corpus)
+        return self._predictor(self._weigher(self.base.predictor(corpus), self.scaler(corpus)))
 
+    def rival_predictor(self, rivals: Rivals) -> Predictor:
+        return self._predictor(self._weigher(self.base.rival_predictor(rivals), self.rival_scaler(rivals)))
+
+    def _predictor(self, weigh: _Weigher) -> Predictor:
         def predict(rows: Ints) -> Floats:
             weights, normalisers, markers = weigh(rows)
             weights *= normalisers[:, None]
@@ -81,16 +96,27 @@ class ScaledModel(NormalisedModel):
         return Scores(*map(np.concatenate, zip(*map(astuple, parts), strict=True)))
 
     def _score_batch(self, corpus: Corpus) -> Scores:
-        base, targets = self.base.score(corpus), self.vocabulary.encode(corpus)
-        weigh, probabilities = self._weigher(corpus), np.empty(len(corpus))
+        weigh = self._weigher(self.base.predictor(corpus), self.scaler(corpus))
+        return self._scaled(self.base.score(corpus), corpus, weigh, np.arange(len(corpus)), "Scoring")
 
-        def score_chunk(rows: Ints) -> None:
+    def score_rivals(self, rivals: Rivals) -> Scores:
+        weigh = self._weigher(self.base.rival_predictor(rivals), self.rival_scaler(rivals))
+        return self._scaled(self.base.score_rivals(rivals), rivals.corpus, weigh, self.twins(rivals), None)
+
+    def _scaled(
+        self, base: Scores, corpus: Corpus, weigh: _Weigher, twins: Ints, label: str | None
+    ) -> Scores:
+        targets, probabilities = self.vocabulary.encode(corpus), np.empty(len(corpus))
+        distinct = np.flatnonzero(twins == np.arange(len(twins)))
+
+        def score_chunk(chunk: Ints) -> None:
+            rows = distinct[chunk]
             weights, normalisers, _ = weigh(rows)
             probabilities[rows] = weights[np.arange(len(rows)), targets[rows]] * normalisers
 
         with threadpool_limits(1, "blas"):
-            list(parallel_map(score_chunk, chunks(len(corpus), len(self.vocabulary)), "Scoring"))
-        scaled = np.log(np.maximum(probabilities, SMALLEST_PROBABILITY))
+            list(parallel_map(score_chunk, chunks(len(distinct), len(self.vocabulary)), label))
+        scaled = np.log(np.maximum(probabilities[twins], SMALLEST_PROBABILITY))
         return replace(base, words=np.where(np.isin(targets, self.untouched), base.words, scaled))
 
     def parts(self) -> dict[str, Record]:

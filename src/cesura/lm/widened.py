@@ -15,6 +15,7 @@ from cesura.store.records import Record
 
 if TYPE_CHECKING:
     from cesura.corpus.table import Corpus
+    from cesura.lm.rivals import Rivals
 
 
 class Widened(NormalisedModel):
@@ -29,6 +30,7 @@ class Widened(NormalisedModel):
     def __init__(self, model: NormalisedModel, vocabulary: Vocabulary, shares: Floats):
         self.model, self.vocabulary, self.shares = model, vocabulary, np.asarray(shares, np.float64)
         self.look_ahead, self.hears_word, self.needs = model.look_ahead, model.hears_word, model.needs
+        self.memory = model.memory
         known = model.vocabulary.ids
         self.own_ids = np.array([known.get(word, UNKNOWN) for word in vocabulary.words], np.int32)
         new = np.flatnonzero(self.own_ids == UNKNOWN)[1:]
@@ -44,8 +46,20 @@ class Widened(NormalisedModel):
         scores = self.model.score(self._as_model_must_hear(corpus, ids))
         return replace(scores, words=scores.words + np.log(self.factors)[ids])
 
+    def score_rivals(self, rivals: Rivals) -> Scores:
+        ids = self.vocabulary.encode(rivals.corpus)
+        scores = self.model.score_rivals(replace(rivals, corpus=self._as_model_must_hear(rivals.corpus, ids)))
+        return replace(scores, words=scores.words + np.log(self.factors)[ids])
+
     def predictor(self, corpus: Corpus) -> Predictor:
-        predict = self.model.predictor(self._as_model_must_hear(corpus, self.vocabulary.encode(corpus)))
+        heard = self._as_model_must_hear(corpus, self.vocabulary.encode(corpus))
+        return self._widened(self.model.predictor(heard))
+
+    def rival_predictor(self, rivals: Rivals) -> Predictor:
+        heard = self._as_model_must_hear(rivals.corpus, self.vocabulary.encode(rivals.corpus))
+        return self._widened(self.model.rival_predictor(replace(rivals, corpus=heard)))
+
+    def _widened(self, predict: Predictor) -> Predictor:
         factors = self.factors.astype(np.float32)
 
         def widen(positions: Ints) -> Floats:

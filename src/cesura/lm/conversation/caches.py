@@ -28,8 +28,9 @@ def _count(heard: Heard, position: int, slots: Ints, words: Ints, counts: Floats
     voice = heard.voices[heard.place[position]]
     back_1, back_2 = heard.histories[heard.place[position], 0], heard.histories[heard.place[position], 1]
     found = own = others = 0
-    stop = heard.stop[position]
-    for place in range(stop - 1, max(heard.first[position], stop - HORIZON) - 1, -1):
+    stop, fork, gap = heard.stop[position], heard.fork[position], heard.gap[position]
+    for step in range(stop - 1, max(heard.first[position] + gap, stop - HORIZON) - 1, -1):
+        place = step - gap * (step < fork)
         word = np.uint32(heard.words[np.uint32(place)])
         if slots[word] < 0:
             slots[word], words[found] = found, word

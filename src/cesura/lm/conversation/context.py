@@ -15,7 +15,7 @@ from cesura.runtime.kernels import kernel
 HORIZON = 2_000  # words of the conversation that are remembered one by one
 OTHERS_WORDS = 16
 CUES = 8
-_PROMPTER = -1
+PROMPTER = -1
 
 
 class Heard(NamedTuple):
@@ -28,6 +28,8 @@ class Heard(NamedTuple):
     first: Ints
     stop: Ints
     place: Ints  # where each position's own word stands
+    fork: Ints  # A rival's own words start here, and its range leaves out the `gap` words before that.
+    gap: Ints
 
 
 class Context:
@@ -42,8 +44,8 @@ class Context:
         self.previous = np.full(len(corpus), BEGIN, np.int32)  # across utterances
         self.previous[later] = self.words[earlier]
         self.in_voice = np.empty(len(corpus), np.int64)
-        self.in_voice[self.order] = _count_within(self.voices[self.order])
-        self.in_utterance = _count_within(corpus.words["utterance"].to_numpy())
+        self.in_voice[self.order] = count_within(self.voices[self.order])
+        self.in_utterance = count_within(corpus.words["utterance"].to_numpy())
 
         spoken = pl.DataFrame(
             {
@@ -84,26 +86,31 @@ def _clock(corpus: Corpus) -> tuple[Floats, Floats]:
     return times["start"].to_numpy(), times["end"].to_numpy(writable=True)
 
 
-def _count_within(runs: Ints) -> Ints:
+def count_within(runs: Ints) -> Ints:
     index = np.arange(len(runs))
     return index - np.maximum.accumulate(np.where(np.diff(runs.astype(np.int64), prepend=-1) != 0, index, 0))
 
 
-def _prompts(corpus: Corpus, vocabulary: Vocabulary, asked: pl.DataFrame) -> pl.DataFrame:
-    """A prompt's words, as heard just before the utterance that answers it."""
-    firsts = corpus.bounds[:-1]
+def prompt_words(corpus: Corpus, vocabulary: Vocabulary, firsts: Ints) -> tuple[Ints, Ints, Ints]:
+    """For each word of the prompts that those positions answer: the position, its id and its row."""
     texts = corpus.utterances["prompt"].gather(corpus.words["utterance"].gather(firsts))
     prompted = texts.is_not_null().to_numpy()
-    prompts = [[word for word in map(normalise, text.split()) if word] for text in texts.drop_nulls()]
+    spoken = {text: [*filter(None, map(normalise, text.split()))] for text in texts.drop_nulls().unique()}
+    prompts = [spoken[text] for text in texts.drop_nulls()]
     words = [word for prompt in prompts for word in prompt]
-    answers = np.repeat(firsts[prompted], [len(prompt) for prompt in prompts])
     ids = vocabulary.lookup(words)
     # A system's words are often ones that no user says, so unknown ones are told apart by a hash.
     rows = np.where(ids == UNKNOWN, [shared_row(word) for word in words], SHARED_ROWS + ids)
+    return np.repeat(firsts[prompted], [len(prompt) for prompt in prompts]), ids, rows
+
+
+def _prompts(corpus: Corpus, vocabulary: Vocabulary, asked: pl.DataFrame) -> pl.DataFrame:
+    """A prompt's words, as heard just before the utterance that answers it."""
+    answers, ids, rows = prompt_words(corpus, vocabulary, corpus.bounds[:-1])
     columns: dict[str, Any] = {
         "word": ids,
-        "voice": _PROMPTER,
-        "in_utterance": _count_within(answers),
+        "voice": PROMPTER,
+        "in_utterance": count_within(answers),
         "row": rows,
     }
     return asked[answers].with_columns(**columns).cast(asked.schema)
@@ -122,10 +129,11 @@ def _merge(prompts: pl.DataFrame, asked: pl.DataFrame, spoken: pl.DataFrame) -> 
         .with_columns(first=pl.col("stop").first().over("room"))
     )
     heard, onsets = events.filter("heard"), events.filter(~pl.col("heard")).sort("position")
-    places = heard.filter(pl.col("voice") != _PROMPTER).sort("position")["stop"]
+    places = heard.filter(pl.col("voice") != PROMPTER).sort("position")["stop"]
     columns = heard["word"], heard["voice"], heard["back_1", "back_2"], heard["row"]
     arrays = (column.to_numpy() for column in (*columns, onsets["first"], onsets["stop"], places))
-    return Heard(*(np.array(array, np.int32, order="C") for array in arrays))
+    unforked = np.zeros((2, len(places)), np.int32)
+    return Heard(*(np.array(array, np.int32, order="C") for array in (*arrays, *unforked)))
 
 
 @kernel
@@ -133,8 +141,9 @@ def _last_of_others(heard: Heard, positions: Ints, voices: Ints, others: Ints, f
     """`fresh` counts those of the others' words that ended after the speaker's own last word."""
     for index, position in enumerate(positions):
         found, own_seen = 0, False
-        stop = heard.stop[position]
-        for place in range(stop - 1, max(heard.first[position], stop - HORIZON) - 1, -1):
+        stop, fork, gap = heard.stop[position], heard.fork[position], heard.gap[position]
+        for step in range(stop - 1, max(heard.first[position] + gap, stop - HORIZON) - 1, -1):
+            place = step - gap * (step < fork)
             if heard.voices[place] == voices[position]:
                 own_seen = True
                 continue

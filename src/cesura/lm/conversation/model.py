@@ -1,6 +1,8 @@
 """The trained conversation model, which scores with NumPy."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +15,11 @@ from cesura.lm.conversation.context import Context
 from cesura.lm.conversation.features import FeatureCoder
 from cesura.lm.conversation.inputs import network_inputs
 from cesura.lm.conversation.network import embed, embed_others, forward, shapes
+from cesura.lm.conversation.rivals import RivalContext
 from cesura.lm.conversation.settings import Settings
 from cesura.lm.protocol import Model, NormalisedModel
+from cesura.lm.rival_features import measure_rivals
+from cesura.lm.rivals import Rivals
 from cesura.lm.scaling import ScaledModel, Scaler
 from cesura.lm.spelling import embedding_rows
 from cesura.lm.widened import normalised_model
@@ -79,8 +84,14 @@ class ConversationModel(ScaledModel):
         return ConversationModel(base, self.reference, replace(self.network, hears_prosody=False))
 
     def scaler(self, corpus: Corpus) -> Scaler:
-        context = Context(corpus, self.vocabulary, hears_others="others" not in self.network.settings.without)
-        queries, gates = self._listen(corpus, context)
+        context = Context(corpus, self.vocabulary, hears_others=self.network.settings.hears_others)
+        return self._scaler(context, *self._listen(corpus, context))
+
+    def rival_scaler(self, rivals: Rivals) -> Scaler:
+        context = RivalContext(rivals, self.vocabulary, hears_others=self.network.settings.hears_others)
+        return self._scaler(context, *self._listen_to_rivals(rivals, context))
+
+    def _scaler(self, context: Context, queries: Floats, gates: Floats) -> Scaler:
         share = float(self.network.base_share)
 
         def scale(rows: Ints, base: Floats) -> None:
@@ -111,6 +122,30 @@ class ConversationModel(ScaledModel):
         with threadpool_limits(1, "blas"):
             list(parallel_map(follow, tasks, "Listening"))
         return queries, gates
+
+    def _listen_to_rivals(self, rivals: Rivals, context: RivalContext) -> tuple[Floats, Floats]:
+        """Run the network over the tree in which each word hangs from its speaker's word before."""
+        network, twins = self.network, self.twins(rivals)
+        settings, weights, layout = network.settings, network.weights, network.coder.layout
+        features = (
+            measure_rivals(rivals, layout) if network.hears_prosody else network.features(rivals.corpus)
+        )
+        positions, nodes = np.unique(twins, return_inverse=True)
+        parents = np.append(nodes, -1)[context.parents[positions]]
+        two_before = np.append(context.previous, UNKNOWN)[context.parents]
+        states = np.zeros((settings.layers, len(positions) + 1, settings.width), np.float32)
+        queries = np.ones((len(positions), settings.embedding + 1), np.float32)
+        gates = np.empty((len(positions), 1 + CACHES), np.float32)
+        for block in spans(len(positions), _BLOCK_WORDS):
+            rows = positions[block]
+            inputs = network_inputs(context, features[rows], network.coder, settings, rows)
+            # To `forward`, the block is one step of as many lanes as it has rows.
+            own = np.concatenate([two_before[rows], context.previous[rows], context.words[rows]])
+            inputs["own"] = self._input_embeddings[own]
+            inputs["others"] = embed_others(np, weights["table"], inputs["others"])
+            scan = partial(_scan_tree, iter(states), parents, block.start)
+            queries[block, :-1], gates[block], _ = forward(np, weights, inputs, states[:, block], scan)
+        return queries[nodes], gates[nodes]
 
     def describe(self) -> dict[str, Any]:
         network = self.network
@@ -167,6 +202,22 @@ class ConversationModel(ScaledModel):
 def _scan(keep: Floats, add: Floats, state: Floats) -> Floats:
     _recur(keep, add, state[0].copy())
     return add
+
+
+def _scan_tree(
+    layers: Iterator[Floats], parents: Ints, first: int, keep: Floats, add: Floats, _: Floats
+) -> Floats:
+    _branch(keep, add, parents, first, next(layers))
+    return add
+
+
+@kernel
+def _branch(keep: Floats, add: Floats, parents: Ints, first: int, states: Floats) -> None:
+    for row in range(len(add)):
+        state, before = states[first + row], states[parents[first + row]]
+        for unit in range(len(state)):
+            state[unit] = keep[row, unit] * before[unit] + add[row, unit]
+            add[row, unit] = state[unit]
 
 
 @kernel

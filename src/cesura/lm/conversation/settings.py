@@ -39,6 +39,10 @@ class Settings:
             raise CesuraError("an adapted model keeps its base's shape; leave out --width and --without")
         return replace(self, **_ADAPTING | choices)
 
+    @property
+    def hears_others(self) -> bool:
+        return "others" not in self.without
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "without", tuple(self.without))
         if not set(self.without) <= set(OPTIONAL_INPUTS):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from cesura.lm.mixture import fit_weights
 from cesura.lm.protocol import Model, NormalisedModel
 from cesura.prosody.layout import Layout
 from cesura.prosody.measure import measure
-from cesura.runtime.arrays import Ints
+from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.progress import log, track
 
 _PATIENCE = 2  # epochs without a better dev perplexity
@@ -30,18 +31,31 @@ _AUDIO_EPOCHS = 2
 _FEWEST_VALUES = 20  # from which a feature can be learned
 
 
-def start(base: NormalisedModel, train: Corpus, layout: Layout, settings: Settings) -> Network:
-    """A network that leaves the base as it is, for those of the layout's windows that vary in `train`."""
-    features, words = measure(train, layout), base.vocabulary.words
-    defined = (column[~np.isnan(column)] for column in features.T)
-    varies = [len(values) >= _FEWEST_VALUES and np.ptp(values) > 0 for values in defined]
-    layout = layout.keep(lambda window: varies[layout.windows.index(window)])
+class Measured(NamedTuple):
+    """Those of a layout's windows that vary in the training corpus, and their values there."""
+
+    layout: Layout
+    features: Floats
+
+    @classmethod
+    def of(cls, train: Corpus, layout: Layout) -> "Measured":
+        features = measure(train, layout)
+        defined = (column[~np.isnan(column)] for column in features.T)
+        varies = [len(values) >= _FEWEST_VALUES and np.ptp(values) > 0 for values in defined]
+        kept = layout.keep(lambda window: varies[layout.windows.index(window)])
+        return cls(kept, features.compress(varies, axis=1))
+
+
+def start(base: NormalisedModel, train: Corpus, windows: Layout | Measured, settings: Settings) -> Network:
+    """A network that leaves the base as it is."""
+    layout, features = windows if isinstance(windows, Measured) else Measured.of(train, windows)
+    words = base.vocabulary.words
     context = Context(train, base.vocabulary)
-    coder = FeatureCoder.fit(layout, features[:, varies], context.previous, words)
+    coder = FeatureCoder.fit(layout, features, context.previous, words)
     counts = np.bincount(context.words, minlength=len(words))
     unigram = ((counts + 0.5) / (counts + 0.5).sum()).astype(np.float32)
     weights = initial_weights(shapes(settings, len(words), coder.sizes), settings.seed)
-    notes = {"heard_others": context.has_dialogue and "others" not in settings.without}
+    notes = {"heard_others": context.has_dialogue and settings.hears_others}
     return Network(settings, weights, coder, unigram, scales_unknown=bool(counts[UNKNOWN]), notes=notes)
 
 
@@ -53,12 +67,14 @@ def fit(
     refit: Refit | None,
     corpora: Ints,
     checkpoint: Path | None = None,
+    features: Floats | None = None,
 ) -> ConversationModel:
     """Train on from `model`, and return the best on dev of it and the epochs' models.
 
     `corpora` numbers the corpus of each position. The state after each epoch goes to `checkpoint`.
+    `features` are the network's on `train`, if they have been measured already.
     """
-    examples = gather(model, train, refit, corpora)
+    examples = gather(model, train, refit, corpora, features)
     model = _descend(model, examples, dev, checkpoint=checkpoint)
     model = refit_audio(model, examples, train, dev)
     # Mixing the base back in tempers the network's overconfidence.
@@ -68,9 +84,15 @@ def fit(
     )
 
 
-def gather(model: ConversationModel, train: Corpus, refit: Refit | None, corpora: Ints) -> Examples:
-    context = Context(train, model.vocabulary, hears_others="others" not in model.network.settings.without)
-    features = np.ascontiguousarray(model.network.features(train))
+def gather(
+    model: ConversationModel,
+    train: Corpus,
+    refit: Refit | None,
+    corpora: Ints,
+    features: Floats | None = None,
+) -> Examples:
+    context = Context(train, model.vocabulary, hears_others=model.network.settings.hears_others)
+    features = np.ascontiguousarray(model.network.features(train) if features is None else features)
     return Examples(context, features, corpora, OutOfFold(model.base, train, refit), context.order)
 
 

@@ -14,6 +14,7 @@ from cesura.lm.ratios.bins import MOST_BINS, to_bins
 from cesura.lm.ratios.head import score_by_head
 from cesura.lm.ratios.product import Product
 from cesura.lm.ratios.rotation import Rotation
+from cesura.lm.rival_features import measure_rivals
 from cesura.lm.scaling import ScaledModel, Scaler
 from cesura.prosody.layout import Layout
 from cesura.prosody.measure import measure
@@ -22,6 +23,7 @@ from cesura.store.records import Record
 
 if TYPE_CHECKING:
     from cesura.corpus.table import Corpus
+    from cesura.lm.rivals import Rivals
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +69,11 @@ class RatiosModel(ScaledModel):
 
     def bins(self, corpus: Corpus) -> Ints:
         """Each input's bin at each position: shape (inputs, positions)."""
-        values = measure(corpus, self.layout).T
+        return self._binned(measure(corpus, self.layout).T)
+
+    def _binned(self, values: Floats) -> Ints:
         inputs = [*(values[index] for index in self.ratios.windows), *self.rotation.apply(values)]
-        bins = np.empty((len(inputs), len(corpus)), np.uint8)
+        bins = np.empty((len(inputs), values.shape[1]), np.uint8)
         for row, measured, edges in zip(bins, inputs, self.ratios.edges, strict=True):
             row[:] = to_bins(np.ascontiguousarray(measured), edges)
         return bins
@@ -79,17 +83,35 @@ class RatiosModel(ScaledModel):
         return Product(self.ratios.exponents[:, None, None] * self.ratios.log_ratios, self.ratios.classes)
 
     def scaler(self, corpus: Corpus) -> Scaler:
+        return self._scaler(self.bins(corpus))
+
+    def rival_scaler(self, rivals: Rivals) -> Scaler:
+        return self._scaler(self._binned(measure_rivals(rivals, self.layout).T))
+
+    def _scaler(self, bins: Ints) -> Scaler:
         product = self.product
-        rows = product.rows(self.bins(corpus))
+        rows = product.rows(bins)
         return lambda positions, probabilities: product.scale(rows[positions], probabilities)
 
     def score(self, corpus: Corpus) -> Scores:
         if not len(self.layout):
             return self.base.score(corpus)
-        # An n-gram from elsewhere may not sum to 1, nor list its frequent words first.
-        if isinstance(self.base, NgramModel) and self.base.recipe is not None:
-            return score_by_head(self.base, corpus, self.product, self.bins(corpus))
+        if own := self._own_ngram:
+            return score_by_head(own, corpus, self.product, self.bins(corpus))
         return super().score(corpus)
+
+    def score_rivals(self, rivals: Rivals) -> Scores:
+        if not len(self.layout):
+            return self.base.score_rivals(rivals)
+        if own := self._own_ngram:
+            bins = self._binned(measure_rivals(rivals, self.layout).T)
+            return score_by_head(own, rivals.corpus, self.product, bins)
+        return super().score_rivals(rivals)
+
+    @property
+    def _own_ngram(self) -> NgramModel | None:
+        """The base, if Cesura counted it. Another may not sum to 1, nor list its frequent words first."""
+        return self.base if isinstance(self.base, NgramModel) and self.base.recipe is not None else None
 
     def without_prosody(self) -> Model:
         return self.base.without_prosody()
