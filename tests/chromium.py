@@ -10,8 +10,9 @@ import time
 from contextlib import contextmanager
 
 PROGRAM = shutil.which("chromium")
-_FLAGS = """--headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-background-networking
---disable-component-update --disable-sync --mute-audio --remote-debugging-pipe""".split()  # noqa: SIM905
+_FLAGS = """--headless --no-sandbox --disable-gpu --disable-quic --no-first-run
+--disable-background-networking --disable-component-update --disable-sync --mute-audio
+--remote-debugging-pipe""".split()  # noqa: SIM905
 _CODES = {
     "Tab": 9,
     "Enter": 13,
