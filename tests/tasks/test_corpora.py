@@ -140,6 +140,9 @@ def test_files_never_share_a_conversation_by_accident(tmp_path):
         ("sw2005A-ms98-a-0001 0.0 1.0 okay\n", "isip"),
         ('[{"word": "a"}]', "json"),
         ("start;end;word\n", "csv"),
+        ("1\n00:00:01,000 --> 00:00:02,000\nhi\n", "subtitles"),
+        ("x 1 ann 0.5 1.5 <o,f0,female> hi\n", "stm"),
+        ('<?xml version="1.0"?>\n<ANNOTATION_DOCUMENT>', "elan"),
         ("we had 2.5 3 litres\nand that was all\n", "text"),
         ("[noise] start, the word, end\n", "text"),
         ("start\ntext\n", "text"),
@@ -152,7 +155,7 @@ def test_content_outranks_a_plain_name(tmp_path, content, format):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.txt", "1\n00:00:01,000 --> 00:00:02,000\nhi\n", "subtitles"),
+        ("a.txt", "[Script Info]\nTitle: hi\n", "subtitles"),
         ("a.dat", bytes(range(256)), "not text"),
         ("a.wav", "RIFF", "is a recording"),
         ("wav.scp", "x touch ran |\n", "never runs"),

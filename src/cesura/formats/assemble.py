@@ -9,6 +9,7 @@ from cesura.corpus.build import arrange, conform, settle
 from cesura.corpus.table import AUDIO, WORD_KINDS, Corpus
 from cesura.formats.discover import Found
 from cesura.formats.gather import gather
+from cesura.formats.listed import locate, unheard
 from cesura.formats.microphones import attach_audio
 from cesura.formats.recordings import Recordings
 from cesura.formats.rttm import attach_speakers
@@ -37,11 +38,13 @@ def assemble(
     if speakers:
         rows = attach_speakers(rows, speakers, encoding, repairs)
         known = _of_same_speakers(known, voices_of(rows))
-    rows, table = attach_audio(rows, voices := voices_of(rows), known, recordings)
+    rows, table = attach_audio(
+        rows, voices := voices_of(rows), known, recordings, locate(transcript.listed, recordings)
+    )
     if audio and table.is_empty():
         message = f"holds no recording named like {rows['conversation'][0]!r} of {rows['file'][0]}"
         raise CesuraError(f"{message}; give both the same name, in WAV, FLAC, Opus, MP3 or SPHERE", audio)
-    repairs += _omissions(found, voices, table, recordings)
+    repairs += unheard(transcript.listed, table, voices) + _omissions(found, voices, table, recordings)
     corpus = arrange(
         rows,
         audio=table,
@@ -58,7 +61,7 @@ def _omissions(found: Found, voices: pl.DataFrame, audio: pl.DataFrame, recordin
     """What a user might expect to find in the corpus, and will not."""
     with_tokens, with_audio = set(voices["file"]), set(audio["conversation"])
     heard = set(audio.select("conversation", "speaker").iter_rows())
-    unheard = {
+    silent = {
         name: file
         for name, speaker, _, file in voices.iter_rows()
         if (name, speaker) not in heard and not (speaker is None and name in with_audio)
@@ -66,9 +69,9 @@ def _omissions(found: Found, voices: pl.DataFrame, audio: pl.DataFrame, recordin
     omissions: dict[str, Sequence[object]] = {
         "files with no words": [path for path in found.formats if str(path) not in with_tokens],
         "files passed over, to be read only if named": found.passed_over,
-        "conversations with a recording missing": list(unheard) if heard else [],
-        "recordings not used, until converted to WAV or FLAC": [
-            path for name, file in unheard.items() for path in recordings.unreadable(name, file)
+        "conversations with a recording missing": list(silent) if heard else [],
+        "recordings not used, until the extra `video` is installed": [
+            path for name, file in silent.items() for path in recordings.unreadable(name, file)
         ],
     }
     return [f"{what}: {len(items):,} (the first is {items[0]})" for what, items in omissions.items() if items]

@@ -43,14 +43,17 @@ def without_tags(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all(r"([^\\\s]);\S*", "$1").str.replace_all(r"\;", ";", literal=True)
 
 
+def channel_of() -> pl.Expr:
+    """The channel, from 0, that a `label` means: a letter, or a number from 1 unless there is a 0."""
+    number = pl.col("label").cast(pl.Int16, strict=False)
+    counted_from = (number.min().over("conversation") > 0).cast(pl.Int16)
+    letter = pl.col("label").replace_strict(_CHANNELS, default=None, return_dtype=pl.Int16)
+    return letter.fill_null(number - counted_from)
+
+
 def with_channels(entries: pl.DataFrame) -> pl.DataFrame:
     """Add the `channel` that each `label` means, and the `side`: the label, where it tells people apart."""
-    label = pl.col("label")
-    number = label.cast(pl.Int16, strict=False)
-    counted_from = (number.min().over("conversation") > 0).cast(pl.Int16)
-    channel = label.replace_strict(_CHANNELS, default=None, return_dtype=pl.Int16).fill_null(
-        number - counted_from
-    )
+    label, channel = pl.col("label"), channel_of()
     several = pl.len().over("conversation") > 1
     sides = (
         entries.select("conversation", "label")

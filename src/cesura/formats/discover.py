@@ -28,7 +28,7 @@ _PAPERWORK = re.compile(
     r"\d*(readme|licen[cs]e|copying|notice|changelog|source)([._-].*)?|.*\.md|thumbs\.db|desktop\.ini"
 )
 _MENTIONS_WORDS = re.compile(
-    "word|token|text|transcript|sentence|segment|utterance|content|label", re.IGNORECASE
+    "word|token|text|transcript|sentence|segment|utterance|content|label|phrases|hyps|partial", re.IGNORECASE
 )
 
 
@@ -102,6 +102,7 @@ def _search(folder: Path, format: str | None, passed_over: list[Path]) -> dict[P
         for path, name in names.items()
         if not name.endswith(AUDIO_SUFFIXES + UNREAD_SUFFIXES)
     }
+    named = _without_companions(named)
     loose = [path for path, kind in named.items() if kind in (None, "text") or names[path] == "words.ctm"]
     roots = _corpus_roots(named, folder)
     for path in loose:
@@ -125,6 +126,24 @@ def _search(folder: Path, format: str | None, passed_over: list[Path]) -> dict[P
             refusals[0] if refusals else CesuraError("holds no transcripts; check the folder's name", folder)
         )
     return formats
+
+
+def _without_companions(named: dict[Path, str | None]) -> dict[Path, str | None]:
+    """Kaldi's and Lhotse's readers find their other files, and a Kaldi folder's parts repeat its `text`."""
+    kaldi = {path.parent for path in named if path.name == "text" and recognise(path) == "kaldi"}
+    kept = {}
+    for path, kind in named.items():
+        if kaldi and path.name == "text" and path.parent in kaldi:
+            if not any(part.name.startswith("split") and part.parent in kaldi for part in path.parents):
+                kept[path] = "kaldi"
+        elif kaldi and not kaldi.isdisjoint(path.parents):
+            continue
+        elif (
+            "recordings" not in path.name
+            or path.with_name(path.name.replace("recordings", "supervisions")) not in named
+        ):
+            kept[path] = kind
+    return kept
 
 
 def _corpus_roots(named: dict[Path, str | None], folder: Path) -> set[Path]:

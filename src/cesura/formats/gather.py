@@ -1,7 +1,5 @@
 """Reading many files into one table of rows, in which no two files share a conversation by accident."""
 
-import os
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +7,7 @@ import polars as pl
 
 from cesura.corpus.build import as_rows
 from cesura.formats.clips import lay_clips
-from cesura.formats.recognise import stem
+from cesura.formats.recognise import names_from_paths
 from cesura.formats.recordings import Recordings
 from cesura.formats.registry import module_of
 from cesura.formats.transcript import Transcript, voices_of
@@ -23,35 +21,22 @@ def gather(formats: dict[Path, str], recordings: Recordings, encoding: str | Non
         part = module_of(kind).read([path for path in formats if formats[path] == kind], encoding)
         part = replace(part, tokens=as_rows(part.tokens))
         parts.append(lay_clips(part, recordings) if part.in_clips else part)
-    whole = parts[0] if len(parts) == 1 else Transcript.concat(parts)
+    whole = Transcript.concat(parts)
     voices = voices_of(whole.tokens)
     unnamed = voices.filter(pl.col("conversation").is_null())["file"].unique(maintain_order=True)
     if len(unnamed):
-        by_file = pl.col("file").replace_strict(_names_from_paths(unnamed.to_list()), default=None)
+        by_file = pl.col("file").replace_strict(names_from_paths(unnamed.to_list()), default=None)
         name = pl.col("conversation").fill_null(by_file)
         phones = whole.phones.with_columns(name) if "file" in whole.phones.columns else whole.phones
-        whole = replace(whole, tokens=whole.tokens.with_columns(name), phones=phones)
+        whole = replace(
+            whole,
+            tokens=whole.tokens.with_columns(name),
+            phones=phones,
+            listed=whole.listed.with_columns(name),
+        )
         voices = voices.with_columns(name, alone=pl.col("conversation").is_null())
     _refuse_collisions(voices)
     return whole
-
-
-def _names_from_paths(files: list[str]) -> dict[str, str]:
-    """A file's stem, with as many of its folders as it takes to tell it from its namesakes."""
-    namesakes = defaultdict(list)
-    for file in files:
-        namesakes[stem(Path(file))].append(file)
-    names = {}
-    for name, group in namesakes.items():
-        if len(group) == 1:
-            names[group[0]] = name
-            continue
-        folders = [Path(file).resolve().parent for file in group]
-        common = os.path.commonpath(folders)
-        for file, folder in zip(group, folders, strict=True):
-            own = Path(file).name if folders.count(folder) > 1 else name
-            names[file] = (folder.relative_to(common) / own).as_posix()
-    return names
 
 
 def _refuse_collisions(voices: pl.DataFrame) -> None:

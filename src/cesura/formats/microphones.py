@@ -18,8 +18,11 @@ from cesura.corpus.speakers import (
     with_speakers,
 )
 from cesura.corpus.table import AUDIO
+from cesura.formats.listed import Listed
 from cesura.formats.recognise import stem
 from cesura.formats.recordings import OVERRUN_SECONDS, Recordings, durations_and_channels, overrun_error
+from cesura.formats.transcript import channel_letter
+from cesura.runtime.errors import CesuraError
 from cesura.runtime.threads import parallel_map
 
 Speaker = str | None
@@ -34,11 +37,14 @@ class _Voice(NamedTuple):
 
 
 def attach_audio(
-    rows: pl.DataFrame, voices: pl.DataFrame, known: pl.DataFrame, recordings: Recordings
+    rows: pl.DataFrame, voices: pl.DataFrame, known: pl.DataFrame, recordings: Recordings, listed: Listed
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows, with speakers where only the channels tell them, and `known` with the audio found."""
     voices = voices.join(known, on="conversation", how="anti", maintain_order="left")
-    paths, shared = _find_recordings([_Voice(*row) for row in voices.iter_rows()], recordings)
+    everyone = [_Voice(*row) for row in voices.iter_rows()]
+    paths, shared, stated = _listed_recordings(everyone, listed)
+    found_by_name, mixes = _find_recordings([v for v in everyone if v.conversation not in paths], recordings)
+    paths, shared = paths | found_by_name, shared | mixes
     if not paths:
         return rows, known
     headers = durations_and_channels([path for own in paths.values() for path in own.values()])
@@ -50,10 +56,12 @@ def attach_audio(
             (duration, channels), (end, file) = headers[path], last_ends[name, speaker]
             if end is not None and end > duration + OVERRUN_SECONDS:
                 raise overrun_error(file, path, end, duration)
+            if (stated.get((name, speaker)) or 0) >= channels:
+                raise CesuraError(f"names a channel that {path} does not have; mend it", file)
             if channels > 1 and name in shared:
                 stereo[name] = path
             else:
-                entries[name, speaker] = (path, None)
+                entries[name, speaker] = (path, stated.get((name, speaker)) if channels > 1 else None)
     if stereo:
         parts = {name: part for (name,), part in rows.group_by("conversation", maintain_order=True)}
         chosen = parallel_map(
@@ -76,6 +84,23 @@ def _last_ends(rows: pl.DataFrame) -> dict[tuple[str, Speaker], tuple[float | No
     end = pl.when(pl.col("timing") == "estimated").then("start").otherwise("end")
     last = rows.group_by("conversation", "speaker").agg(end.max(), pl.col("file").first())
     return {(name, speaker): (end, file) for name, speaker, end, file in last.iter_rows()}
+
+
+def _listed_recordings(
+    voices: list[_Voice], listed: Listed
+) -> tuple[dict[str, dict[Speaker, Path]], set[str], dict[tuple[str, Speaker], int | None]]:
+    """As `_find_recordings`, from the transcript's own list; and the channels that the list states."""
+    found: dict[str, dict[Speaker, Path]] = defaultdict(dict)
+    stated, apart = {}, set()
+    for name, speaker, channel, _ in voices:
+        sources = listed.get(name, {})
+        files = {path for path, _ in sources.values()}
+        whole = (files.pop(), None) if len(files) == 1 and (None in sources or channel is None) else None
+        if source := sources.get(channel, whole):
+            found[name][speaker], stated[name, speaker] = source
+            if source[1] is not None or len(files) > 1:
+                apart.add(name)
+    return dict(found), found.keys() - apart, stated
 
 
 def _find_recordings(
@@ -126,12 +151,8 @@ def _speaker_stems(names: list[str], voice: _Voice) -> list[str]:
     ]
     if voice.channel is not None:
         endings += [f".Headset-{voice.channel}", f".Lapel-{voice.channel}"]
-        endings += [f"{joint}{_letter(voice.channel)}" for joint in ("_", "-", ".", "")]
+        endings += [f"{joint}{channel_letter(voice.channel)}" for joint in ("_", "-", ".", "")]
     return [name + ending for name in names for ending in endings]
-
-
-def _letter(channel: int) -> str:
-    return chr(ord("A") + channel) if 0 <= channel < 26 else str(channel)
 
 
 def _choose_channels(rows: pl.DataFrame, path: Path, count: int) -> tuple[pl.DataFrame, Channels]:
@@ -166,6 +187,6 @@ def _choose_channels(rows: pl.DataFrame, path: Path, count: int) -> tuple[pl.Dat
         return rows, {None: None}
     # A word with no clear winner stays with the word before it.
     channels = pl.Series(votes, dtype=pl.Int16).replace(NOBODY, None).forward_fill().backward_fill()
-    letters = {channel: _letter(channel) for channel in channels.unique().sort()}
+    letters = {channel: channel_letter(channel) for channel in channels.unique().sort()}
     rows = with_speakers(rows, channels.replace_strict(letters)).with_columns(channel=channels)
     return rows, {letter: channel for channel, letter in letters.items()}

@@ -8,8 +8,8 @@ from lxml import etree
 
 from cesura.formats.nxt_disfluency import disfluency_labels
 from cesura.formats.transcript import Transcript
+from cesura.formats.xml_text import parse_xml
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.text import read_bytes
 from cesura.runtime.threads import parallel_map
 
 _NITE = "{http://nite.sourceforge.net/}"
@@ -25,13 +25,12 @@ _POINTER = re.compile(r"id\(([^)]*)\)")
 
 
 def read(paths: list[Path], encoding: str | None) -> Transcript:
-    """XML states its own encoding."""
     lists = {path.parent / ".." / "corpusResources" / "meetings.xml" for path in paths}
     channels = {
         (speaker.getparent().get("observation"), speaker.get("nxt_agent")): speaker.get("channel", "")
         for meetings in lists
         if meetings.is_file()
-        for speaker in _parse(meetings).iter("speaker")
+        for speaker in parse_xml(meetings).iter("speaker")
     }
     parts = parallel_map(lambda path: _read_speaker(path, channels), paths, "Reading")
     return Transcript(pl.concat(parts, how="diagonal", rechunk=True))
@@ -42,7 +41,7 @@ def _read_speaker(path: Path, channels: dict[tuple[str, str], str]) -> pl.DataFr
         raise CesuraError("is not named like NXT words, as in ES2002a.A.words.xml; rename it", path)
     conversation, speaker, layer = name[1], name[2], name[3].lower()
     identity, start, end, utterance_layer = _LAYERS[layer]
-    elements = list(_parse(path).iterchildren(etree.Element))
+    elements = list(parse_xml(path).iterchildren(etree.Element))
     rows = {element.get(identity): row for row, element in enumerate(elements)}
     names, channel = _utterances(
         _layer_file(path, f"{conversation}.{speaker}", utterance_layer), rows, len(elements), path
@@ -58,7 +57,7 @@ def _read_speaker(path: Path, channels: dict[tuple[str, str], str]) -> pl.DataFr
     tokens = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
     if marked := _layer_file(path, f"{conversation}.{speaker}", "disfluency"):
         is_word = [element.tag in _WORD_TAGS and not element.get("punc") for element in elements]
-        labels = disfluency_labels(_parse(marked), is_word, lambda child: _span(child, rows, marked, path))
+        labels = disfluency_labels(parse_xml(marked), is_word, lambda child: _span(child, rows, marked, path))
         tokens = tokens.hstack(pl.DataFrame(labels, schema={"event": pl.String, "disfluent": pl.Boolean}))
     for column in ("start", "end"):
         times = tokens[column].cast(pl.Float64, strict=False)
@@ -89,7 +88,7 @@ def _utterances(
     """The name of each row's utterance, and the speaker's channel."""
     names: list[str | None] = [None] * count
     channel = ""
-    for child in _parse(path).iter(f"{_NITE}child") if path else ():
+    for child in parse_xml(path).iter(f"{_NITE}child") if path else ():
         utterance, span = child.getparent(), _span(child, rows, path, words)
         names[span.start : span.stop] = [utterance.get(f"{_NITE}id") or utterance.get("id")] * len(span)
         channel = utterance.get("channel", channel)
@@ -109,18 +108,3 @@ def _layer_file(words: Path, speaker: str, layer: str) -> Path | None:
     folders = (words.parent, words.parent / ".." / layer)
     candidates = (folder / f"{speaker}.{layer}.xml{ending}" for folder in folders for ending in ("", ".gz"))
     return next((candidate for candidate in candidates if candidate.is_file()), None)
-
-
-def _parse(path: Path) -> etree._Element:
-    parser = etree.XMLParser(
-        resolve_entities=False, no_network=True, load_dtd=False, collect_ids=False, remove_blank_text=True
-    )
-    try:
-        root = etree.fromstring(read_bytes(path), parser)
-    except etree.XMLSyntaxError as error:
-        raise CesuraError(
-            f"is cut short or is not XML ({error.msg}); copy it again", path, error.lineno
-        ) from None
-    if root.getroottree().docinfo.doctype and (entity := next(root.iter(etree.Entity), None)) is not None:
-        raise CesuraError(f"uses the entity {entity.text}, which is never loaded; write it out", path)
-    return root

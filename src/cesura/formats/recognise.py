@@ -1,6 +1,8 @@
 """Telling a file's format from its name and first characters. It loads no table library."""
 
+import os
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from cesura.audio.suffixes import AUDIO_SUFFIXES, UNREAD_SUFFIXES
@@ -15,21 +17,22 @@ NXT_FOLDERS = ("words", "timed-units")
 
 _OPENING_BYTES = 8192
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
-_CONVERT = "which Cesura does not read yet; convert it to CSV with the columns start, end and text"
+_KALDI_FILES = ("wav.scp", "utt2spk", "segments", "score")
+_KALDI_LINES = re.compile(r"(\S+[-_]\S*\d([ \t].*)?\n){3}")
+_CONVERT = "that Cesura does not read as a corpus; convert it to CSV with the columns start, end and text"
 # What else a file may be: its name's ending, its first characters, and what to say.
 _OTHERS = (
-    (r"\.(srt|vtt|ass|ssa)", r"WEBVTT|\d+\n\d+:\d\d:\d\d[,.]\d+ -->", f"holds subtitles, {_CONVERT}"),
+    (r"\.(ass|ssa|ttml|dfxp|sbv)", r"\[Script Info\]", "holds subtitles of another kind; save them as SRT"),
     (r"\.(trn|nlp|cha)", r"(.* \(\w*\d[\w-]*\)\n){3}|@UTF8", f"is a transcript in a format {_CONVERT}"),
-    (r"\.eaf", "(?!)", "is an ELAN file, which Cesura does not read yet; export it as a TextGrid"),
     (r"\.rttm", r"(SPEAKER|SPKR-INFO) \S+ \d", "says who spoke when; give it as --speakers instead"),
     (r"\.(arpa|lm|cesura)", r"\\data\\", "is a language model, where a transcript was expected"),
     (r"\.(slf|lat)", "VERSION=1", "is a lattice, where a transcript was expected"),
-    (r"\.(xml|trs|html?)", r"<\?xml|<!DOCTYPE", "is XML but not NXT words; give an NXT corpus's folder"),
+    (r"\.(xml|trs|html?)", r"(?![^\0]*<ANNOTATION_DOCUMENT)(<\?xml|<!DOCTYPE)",
+     "is XML but not ELAN's or NXT's; give an NXT corpus's folder"),
     (r"\.(xlsx?|ods)", "(?!)", "is a spreadsheet; save it as CSV"),
     (r"\.(docx?|odt|rtf|pdf)", r"%PDF|\{\\rtf", "is a formatted document; save it as plain text"),
     (r"\.(zip|tar|tgz)", "(?!)", "is an archive; unpack it, and give the folder"),
-    (r"\.scp", "(?!)", "is a Kaldi list, whose commands Cesura never runs; decode the audio to files, "
-     "and give their folder as --audio with a CTM"),
+    (r"\.scp", "(?!)", "is a Kaldi list, whose commands Cesura never runs; give the folder that holds it"),
 )  # fmt: skip
 
 
@@ -56,9 +59,10 @@ def recognise(path: PathLike) -> str:
             raise UnreadableFormat(message, path)
         if re.match(rf"\s*({first_characters})", opening):
             raise UnreadableFormat(f"{message} (or give --format text, if it is plain text)", path)
-    if name == "text" and any((path.parent / other).exists() for other in ("wav.scp", "utt2spk", "score")):
-        message = "is Kaldi text, with an id on each line; cut the ids off, or give a CTM and --audio DIR"
-        raise UnreadableFormat(message, path)
+    if name == "text" and (
+        _KALDI_LINES.match(opening) or any((path.parent / n).exists() for n in _KALDI_FILES)
+    ):
+        return "kaldi"
     for key, entry in FORMATS.items():
         if re.match(entry.opening, opening):
             return key
@@ -75,6 +79,24 @@ def bare_name(path: Path) -> str:
 def stem(path: Path) -> str:
     name = bare_name(path)
     return "stdin" if str(path) == "-" else name.rpartition(".")[0] or name
+
+
+def names_from_paths(files: list[str]) -> dict[str, str]:
+    """A file's stem, with as many of its folders as it takes to tell it from its namesakes."""
+    namesakes = defaultdict(list)
+    for file in files:
+        namesakes[stem(Path(file))].append(file)
+    names = {}
+    for name, group in namesakes.items():
+        if len(group) == 1:
+            names[group[0]] = name
+            continue
+        folders = [Path(file).resolve().parent for file in group]
+        common = os.path.commonpath(folders)
+        for file, folder in zip(group, folders, strict=True):
+            own = Path(file).name if folders.count(folder) > 1 else name
+            names[file] = (folder.relative_to(common) / own).as_posix()
+    return names
 
 
 def opening_of(path: Path) -> str:

@@ -31,6 +31,7 @@ FORMATS = {
     "isip": Format("isip", r"-(word|trans)\.text", rf"\s*sw\d+[AB]-\S+\s+{_NUMBER}\s+{_NUMBER}\s"),
     "librispeech": Format("librispeech", r"\d+-\d+\.trans\.txt"),
     "textgrid": Format("textgrid", r"\.textgrid", r'\s*File type = "ooTextFile', (".textgrid",)),
+    "elan": Format("elan", r"\.eaf", r"\s*(<[?!][^>]*>\s*)*<ANNOTATION_DOCUMENT"),
     "json": Format("json_files", r"\.(jsonl?|ndjson)", r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', (".json", ".jsonl")),
     "ctm": Format("ctm", r"\.ctm", rf"\s*(;;.*\n\s*)*(({_CTM_LINE}){{3}}|({_CTM_LINE})+\Z)", (".ctm",)),
     "stm": Format("stm", r"\.stm", rf"\s*(;; (CATEGORY|LABEL)|(;;.*\n\s*)*{_STM_LINE})"),
@@ -40,6 +41,8 @@ FORMATS = {
         rf"(?im)(.*\n){{0,5}}(?=.*{_WORD_HEADER}).*{_OTHER_HEADER}",
         (".csv", ".tsv"),
     ),
+    "subtitles": Format("captions", r"\.(vtt|srt)", r"\s*(WEBVTT|(\d+\s+)?\d+:\d\d:\d\d[,.]\d+ ?-->)"),
+    "kaldi": Format("kaldi_folder", "(?!)"),
     "markup": Format("markup", r"\.(dff|utt)"),
     "text": Format("plain", r"\.(txt|text|lab)", writes=(".txt",)),
 }
@@ -48,8 +51,10 @@ _ALIASES = {
     "tsv": "csv",
     "jsonl": "json",
     "txt": "text",
-    "whisper": "json",
-    "whisperx": "json",
+    "eaf": "elan",
+    **dict.fromkeys(("srt", "vtt", "webvtt"), "subtitles"),
+    **dict.fromkeys(("whisper", "whisperx", "whisper.cpp", "vosk", "lhotse", "nemo"), "json"),
+    **dict.fromkeys(("aws", "google", "azure", "deepgram", "assemblyai"), "json"),
     "switchboard": "isip",
 }
 

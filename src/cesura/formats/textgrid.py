@@ -44,7 +44,7 @@ def _read_batch(paths: list[Path], encoding: str | None) -> Transcript:
         intervals.filter(role=role).drop("role") for role in ("words", "utterances", "phones")
     )
     phones = phones.rename({"text": "phone"}).with_columns(conversation=pl.lit(None, pl.String))
-    return Transcript(_in_utterances(words, utterances), phones)
+    return Transcript(in_utterances(words, utterances), phones)
 
 
 def _tiers(values: pl.Series, first: int, stop: int, path: Path) -> Iterator[Tier]:
@@ -96,7 +96,7 @@ def _intervals(values: pl.Series, tiers: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(~pl.col("text").str.contains(_PAUSE))
 
 
-def _in_utterances(words: pl.DataFrame, utterances: pl.DataFrame) -> pl.DataFrame:
+def in_utterances(words: pl.DataFrame, utterances: pl.DataFrame) -> pl.DataFrame:
     """Each word joins its speaker's utterance that holds its middle. A speaker with no words has phrases."""
     voice = ["file", "speaker"]
     unknown_speech = pl.col("text") == "spn"

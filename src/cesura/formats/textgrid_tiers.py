@@ -17,7 +17,8 @@ _ROLES = {
     "phones": r"phon(?:es?|emes?|s|align)?|segments?|mau",
     "utterances": r"utt(?:erances?|s)?|phrases?|sentences?|ipus?|turns?|transcript(?:ion)?|ortho\w*|text|trn",
 }
-_JOINT = r"[\s\-_@:/.]+"
+_LONGEST_NAME = 200
+_JOINT = r"[\s\-_@:/.(]+"
 _NAMED = {
     role: re.compile(rf"(?:(.*){_JOINT})?(?:{names})|(?:{names})(?:{_JOINT}(.*)|(\d+))", re.IGNORECASE)
     for role, names in _ROLES.items()
@@ -43,7 +44,7 @@ def choose_tiers(tiers: list[Tier], path: Path) -> list[tuple[Tier, str, str | N
         for index, tier in enumerate(tiers)
         if not any(other.name == tier.name and other.values.equals(tier.values) for other in tiers[:index])
     ]
-    named = [(tier, *_role_and_speaker(tier.name)) for tier in distinct]
+    named = [(tier, *role_and_speaker(tier.name)) for tier in distinct]
     speakers_of = {role: {speaker for _, found, speaker in named if found == role} for role in _ROLES}
     if speakers_of["words"]:
         # Beside words, a tier of utterances only groups those of its own speaker.
@@ -64,8 +65,10 @@ def choose_tiers(tiers: list[Tier], path: Path) -> list[tuple[Tier, str, str | N
 
 
 @lru_cache(1024)
-def _role_and_speaker(name: str) -> tuple[str, str | None]:
-    matches = [(role, match) for role, pattern in _NAMED.items() if (match := pattern.fullmatch(name))]
+def role_and_speaker(name: str) -> tuple[str, str | None]:
+    """As in `words`, `Ann - words`, `words@Ann` and `Ann (words)`. The role is empty if the name has none."""
+    bare = name.removesuffix(")") if len(name) < _LONGEST_NAME else ""
+    matches = [(role, match) for role, pattern in _NAMED.items() if (match := pattern.fullmatch(bare))]
     if not matches:
         return "", name or None
     speakers = [(role, "".join(filter(None, match.groups())).strip(" -_@:/.")) for role, match in matches]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import BinaryIO
 
 from cesura.runtime.errors import CesuraError
@@ -10,6 +11,10 @@ from cesura.runtime.files import PathLike
 # In order of preference. One single-byte encoding only: on a short file, a choice among them is a guess.
 _USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 _MOST_CHAOS = 0.7  # any bytes decode as cp1252, but another script comes out as a mess
+LARGEST_FILE_BYTES = 2 << 30
+LARGEST_EXPANSION = 200
+_FREE_BYTES = 16 << 20  # Up to here, any expansion is harmless.
+_PIECE_BYTES = 8 << 20
 NOT_TEXT = "is not text in a known encoding; save it as UTF-8, or give --encoding"
 
 
@@ -30,9 +35,27 @@ def open_bytes(path: PathLike) -> Iterator[BinaryIO]:
         raise CesuraError(f"cannot be read: {reason}", path) from None
 
 
-def read_bytes(path: PathLike, limit: int = -1) -> bytes:
+def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
+    """The first `limit` bytes, or else all of a file that is within the limits on size."""
     with open_bytes(path) as file:
-        return file.read(limit)
+        if limit is not None:
+            return file.read(limit)
+        stored = Path(path).stat().st_size if Path(path).is_file() else None
+        pieces, size = [], 0
+        while max(size, stored or 0) <= LARGEST_FILE_BYTES and (piece := file.read(_PIECE_BYTES)):
+            pieces.append(piece)
+            size += len(piece)
+            refuse_bomb(path, stored, size)
+        if max(size, stored or 0) > LARGEST_FILE_BYTES:
+            raise CesuraError(f"is over the limit of {LARGEST_FILE_BYTES >> 30} GB a file; split it", path)
+        return b"".join(pieces)
+
+
+def refuse_bomb(path: PathLike, stored: int | None, unpacked: int) -> None:
+    """Transcripts shrink some 3 to 50 times. Far more is a file made to fill the memory."""
+    if stored and unpacked > max(_FREE_BYTES, LARGEST_EXPANSION * stored):
+        message = f"unpacks to over {LARGEST_EXPANSION} times its size; if you trust it, decompress it first"
+        raise CesuraError(message, path)
 
 
 def encoding_of(content: bytes, encoding: str | None = None) -> str | None:
@@ -51,7 +74,10 @@ def encoding_of(content: bytes, encoding: str | None = None) -> str | None:
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:
     """The file's text, with no byte-order mark, and every line ending in a line feed."""
-    content = read_bytes(path)
+    return as_text(read_bytes(path), path, encoding)
+
+
+def as_text(content: bytes, path: PathLike, encoding: str | None = None) -> str:
     codec = encoding_of(content, encoding)
     if codec is None:
         raise CesuraError(f"is not {encoding} text; check --encoding" if encoding else NOT_TEXT, path)
