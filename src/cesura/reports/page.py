@@ -3,7 +3,7 @@
 import base64
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import BaseLoader, Environment, PackageLoader, StrictUndefined
 
 from cesura.runtime.files import PathLike, atomic_path
 
@@ -13,15 +13,15 @@ def data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode('ascii')}"
 
 
-def write_page(template: str, path: PathLike, **values: Any) -> None:
-    """Fill a template and write it atomically. Every value is escaped, so a user's text stays text."""
-    environment = Environment(
-        loader=PackageLoader("cesura.reports"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+def environment(loader: BaseLoader) -> Environment:
+    """Every value is escaped, so a user's text stays text."""
+    return Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    page = environment.get_template(template).render(values)
+
+
+def write_page(template: str, path: PathLike, **values: Any) -> None:
+    """Fill a template and write it atomically."""
+    page = environment(PackageLoader("cesura.reports")).get_template(template).render(values)
     with atomic_path(path) as draft:
         draft.write_text(page, encoding="utf-8")

@@ -11,7 +11,7 @@ from cesura.lm.conversation.adapt import Adaptation
 from cesura.lm.conversation.lending import PARTY
 from cesura.lm.conversation.model import ConversationModel
 from cesura.lm.conversation.settings import Settings
-from cesura.lm.conversation.train import dev_perplexity, fit, start
+from cesura.lm.conversation.train import Measured, dev_perplexity, fit, start
 from cesura.lm.protocol import Model
 from cesura.prosody.layout import Layout
 from cesura.prosody.measure import measurable
@@ -52,10 +52,19 @@ def train_conversation(
         train, dev = training_splits(corpus, dev)
         adaptation = Adaptation(base, train, dev, vocab_size)
         widened, corpora = adaptation.widen(base), _corpora(train)
-        fresh = start(widened, train, windows, Settings.for_size(len(train), **choices))
+        measured = Measured.of(train, windows)
+        fresh = start(widened, train, measured, Settings.for_size(len(train), **choices))
         unchanged = ConversationModel(widened, adaptation.own, fresh)
         if layout or (look_ahead and not base.look_ahead):  # New inputs need a new network, on top.
-            model = fit(unchanged, train, dev, refit=None, corpora=corpora, checkpoint=saving)
+            model = fit(
+                unchanged,
+                train,
+                dev,
+                refit=None,
+                corpora=corpora,
+                checkpoint=saving,
+                features=measured.features,
+            )
         else:
             model = adaptation.start(base.network.settings.for_adapting(**choices))
             model = fit(model, train, dev, refit=adaptation.refit, corpora=corpora, checkpoint=saving)
@@ -63,11 +72,18 @@ def train_conversation(
         return _noted(model, widened, dev, note)
 
     ground = prepare(corpus, dev, vocab_size=vocab_size, order=order, base=base)
-    network = start(ground.base, ground.train, windows, Settings.for_size(len(ground.train), **choices))
+    measured, corpora = Measured.of(ground.train, windows), _corpora(ground.train)
+    network = start(ground.base, ground.train, measured, Settings.for_size(len(ground.train), **choices))
     model = ConversationModel(ground.base, ground.reference, network)
     refit = ground.base.refit if ground.base_knows_train else None
     model = fit(
-        model, ground.train, ground.dev, refit=refit, corpora=_corpora(ground.train), checkpoint=saving
+        model,
+        ground.train,
+        ground.dev,
+        refit=refit,
+        corpora=corpora,
+        checkpoint=saving,
+        features=measured.features,
     )
     return _noted(model, ground.base, ground.dev, note)
 
