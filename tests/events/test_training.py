@@ -8,6 +8,7 @@ import pytest
 
 import cesura
 from cesura.corpus.build import build_corpus
+from cesura.lm.rivals import Rivals
 
 
 def talk(seed, words=2_400):
@@ -89,6 +90,20 @@ def test_a_pause_favours_the_rival_whose_words_explain_it(model):
 
     assert lead(0, model) > lead(0.6, model) + 0.5
     assert lead(0, model.without_prosody()) == lead(0.6, model.without_prosody())
+
+
+def test_rivals_in_one_batch_get_the_joint_score_of_each_alone(model):
+    def said(words, starts):
+        columns = {"text": words.split(), "start": starts, "end": np.add(starts, 0.3), "utterance": 0}
+        return build_corpus(pl.DataFrame(columns))
+
+    history = said("w5 w6 w7", [0.0, 0.4, 0.9])
+    candidates = [said("w1 w2 w2", [2.0, 2.3, 2.65]), said("w1 w2 w3 w4", [2.0, 2.3, 3.2, 3.5])]
+    rivals = Rivals(history.concat([history, *candidates]), np.array([0, 1, 1]), np.arange(3) == 0)
+    for scorer in model, model.without_prosody():
+        scores = scorer.score_rivals(rivals)
+        totals = np.add.reduceat(scores.words, rivals.corpus.bounds[:-1]) + scores.ends
+        np.testing.assert_allclose(totals[1:], scorer.score_candidates(history, candidates), atol=1e-5)
 
 
 def test_a_users_own_tags_from_the_command_line(run, tmp_path):

@@ -73,7 +73,7 @@ def _show_annotation(result: dict[str, Any]) -> str:
     return result["text"] if "text" in result else aligned_lines(result)
 
 
-@command("annotate", show=_show_annotation)
+@command("annotate", show=_show_annotation, spreads=True)
 def annotate(
     corpus: options.CorpusPaths,
     read: CorpusReader,

@@ -18,43 +18,44 @@ _MATCH_REACH = 7
 TAGGER_CUES = 24 + 2 * _MATCH_REACH + 6
 
 
-def prosodic_cues(streams: Streams, usual: Floats) -> dict[str, Floats]:
+def prosodic_cues(streams: Streams, usual: Floats, *, causal: bool = False) -> dict[str, Floats]:
     """`usual` is how long each word lasts on average.
 
     Lengthening is a log ratio to that, at the speaker's pace. Slack is the time from the word's onset to the
     next, less what the word needs, so it is the same whether a pause is marked or hidden in the word.
+    `causal` cues use nothing after the next word's onset.
     """
     duration, pause = (
         np.maximum(streams["duration"], SHORTEST_SECONDS),
         np.minimum(streams["pause"], _LONGEST_PAUSE),
     )
     stretch = np.log(duration / usual)
-    pace = _local_mean(streams, stretch.clip(-0.7, 0.7))
+    pace = _local_mean(streams, stretch.clip(-0.7, 0.7), causal)
     lengthening = stretch - pace
     slack = pause + np.nan_to_num(duration - usual * np.exp(pace))
     squashed = np.arcsinh(slack / 0.1)
-    spread = np.sqrt(1 + _local_mean(streams, squashed**2 - 1))
+    spread = np.sqrt(1 + _local_mean(streams, squashed**2 - 1, causal))
     cues = {
         "pause": pause,
         "previous_pause": streams.preceding(pause),
         "duration": duration,
         "lengthening": lengthening,
         "previous_lengthening": streams.preceding(lengthening),
-        "next_lengthening": streams.following(lengthening),
+        "next_lengthening": np.zeros_like(lengthening) if causal else streams.following(lengthening),
         "slack": slack,
         "relative_slack": squashed / spread,
         "pace": np.where(np.isnan(duration), np.nan, pace),
     }
-    return cues | {
-        name: streams[name] for name in (*PHONE_CUES, *AUDIO_CUES) if name in streams.table.columns
-    }
+    # Phones and audio are measured against the speaker's norms over the whole conversation.
+    heard = () if causal else (*PHONE_CUES, *AUDIO_CUES)
+    return cues | {name: streams[name] for name in heard if name in streams.table.columns}
 
 
-def _local_mean(streams: Streams, values: Floats) -> Floats:
+def _local_mean(streams: Streams, values: Floats, causal: bool = False) -> Floats:
     """The mean of the known values near each word in its stream, shrunk towards 0."""
     known, bounds, rows = ~np.isnan(values), streams.bounds, np.arange(len(values))
     low = np.maximum(rows - _NEIGHBOURS, np.repeat(bounds[:-1], np.diff(bounds)))
-    high = np.minimum(rows + _NEIGHBOURS + 1, np.repeat(bounds[1:], np.diff(bounds)))
+    high = np.minimum(rows + 1 + _NEIGHBOURS * (not causal), np.repeat(bounds[1:], np.diff(bounds)))
     totals, counts = (np.append(0, np.cumsum(x)) for x in (np.where(known, values, 0), known))
     return (totals[high] - totals[low]) / (counts[high] - counts[low] + _PRIOR_WORDS)
 

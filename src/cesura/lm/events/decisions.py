@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
+from cesura.corpus.casing import capitalised
 from cesura.corpus.events import (
     FILLED_PAUSE,
     NONE,
@@ -149,7 +150,7 @@ def _with_views(words: pl.DataFrame, repunctuate: bool) -> pl.DataFrame:
         restyled=_free | ~pl.col("cased"),
     )
     plain = body == body.str.to_lowercase()
-    named = pl.coalesce(pl.when(body == pl.col("word")).then("form"), _capitalised(body))
+    named = pl.coalesce(pl.when(body == pl.col("word")).then("form"), capitalised(body))
     stop = pl.when("question").then(pl.lit("?")).otherwise(pl.lit("."))
     words = words.with_columns(
         body=pl.when(pl.col("restyled") & plain & pl.col("named")).then(named).otherwise(body),
@@ -166,7 +167,7 @@ def _with_views(words: pl.DataFrame, repunctuate: bool) -> pl.DataFrame:
     )
     sentence = ("conversation", "sentence")
     first, last = (kept & (kept.cum_sum(reverse=reverse).over(sentence) == 1) for reverse in (False, True))
-    capital = pl.when(plain).then(_capitalised(body)).otherwise(body)
+    capital = pl.when(plain).then(capitalised(body)).otherwise(body)
     closing = pl.when(last & ~_ends).then(tail.str.strip_chars_end(",;:") + tail.last().over(sentence))
     moved = first & (pl.col("restyled") | ~pl.col("opens"))
     return words.with_columns(
@@ -177,8 +178,3 @@ def _with_views(words: pl.DataFrame, repunctuate: bool) -> pl.DataFrame:
             pl.col("lead") + pl.when(moved).then(capital).otherwise(body) + closing.otherwise(tail)
         ),
     )
-
-
-def _capitalised(text: pl.Expr) -> pl.Expr:
-    parts = text.str.extract_groups(r"(?s)^(\W*\w?)(.*)$").struct
-    return parts[0].str.to_uppercase() + parts[1]

@@ -78,6 +78,12 @@ class Hearing:
             return np.ones((len(self.streams), len(self.detector.events)))
         return self.ratios(trees) ** self.detector.tuning.exponents.get(trees, 1.0)
 
+    def at(self, rows: Ints) -> "Hearing":
+        """Of some gaps alone, with the cues that they have among the rest."""
+        part = Hearing(self.detector, Streams(self.streams.table[rows], self.streams.types))
+        part.prosody = {name: values[rows] for name, values in self.prosody.items()}
+        return part
+
     def posteriors(self, method: str) -> Posteriors:
         if method not in self._found:
             self._found[method] = self._posteriors(method)

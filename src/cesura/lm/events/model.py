@@ -22,11 +22,13 @@ from cesura.lm.events.tagger import Tagger
 from cesura.lm.events.trees import Trees
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.protocol import NormalisedModel, Predictor, Scores
+from cesura.lm.rivals import Rivals
 from cesura.runtime.arrays import Floats
 from cesura.runtime.errors import CesuraError
 from cesura.store.records import Record
 
 _HISTORY_WORDS = 200  # enough to know a speaker's pace
+_RIVALS_HISTORY_WORDS = 30  # enough to know it roughly, when each of many hypotheses needs a copy
 _DEFAULT_THRESHOLD = 0.5
 
 
@@ -48,6 +50,7 @@ class EventsModel(NormalisedModel):
         self.detector, self.facts, self.trigram = detector, facts, trigram
         self.vocabulary, self.events = detector.lexicon.vocabulary, detector.events
         self.hears_word = self.look_ahead = facts.hears_prosody
+        self.memory = _HISTORY_WORDS if facts.hears_prosody else 0
         self.reference = None if facts.hears_prosody else trigram
 
     def without_prosody(self) -> "EventsModel":
@@ -102,6 +105,23 @@ class EventsModel(NormalisedModel):
                 totals[index] = self._utterances(heard).joint()[1 - len(candidate.bounds) :].sum()
         return totals
 
+    def score_rivals(self, rivals: Rivals) -> Scores:
+        """Joint scores, as in `score_candidates`. As in the paper, they hear only the words' times."""
+        return self._rival_utterances(rivals).scores(joint=True)
+
+    def rival_predictor(self, rivals: Rivals) -> Predictor:
+        return self._rival_utterances(rivals).predictor()
+
+    def _rival_utterances(self, rivals: Rivals) -> Utterances:
+        corpus = rivals.corpus
+        if not self._listens_to(corpus):
+            return self._utterances(corpus)
+        silent = replace(rivals, corpus=replace(corpus, audio=corpus.audio.clear()))
+        unrolled, places = silent.unrolled(_RIVALS_HISTORY_WORDS)
+        hearing = self.hear(unrolled)
+        rows = hearing.streams.by_position(np.arange(len(unrolled)))[places]
+        return self._with_likelihoods(corpus, hearing.at(rows).likelihoods())
+
     def _listens_to(self, corpus: Corpus) -> bool:
         return self.facts.hears_prosody and corpus.has_times
 
@@ -111,6 +131,9 @@ class EventsModel(NormalisedModel):
             likelihoods = hearing.streams.by_position(hearing.likelihoods())
         else:
             likelihoods = np.ones((len(corpus), len(self.events)))
+        return self._with_likelihoods(corpus, likelihoods)
+
+    def _with_likelihoods(self, corpus: Corpus, likelihoods: Floats) -> Utterances:
         ids = self.vocabulary.encode(corpus)
         return Utterances(self.detector.hidden, np.array(self.facts.ending), ids, corpus.bounds, likelihoods)
 

@@ -14,7 +14,7 @@ from cesura.corpus.table import Corpus
 from cesura.runtime.arrays import Bools, Floats, Ints
 
 OTHERS = ("others_in_gap", "others_speaking", "until_others")
-_LANE = 1e7  # seconds: each conversation has a lane of one long axis, so one search serves them all
+_NEVER = 1e9  # seconds
 
 
 @dataclass(frozen=True)
@@ -101,18 +101,20 @@ def _others(streams: Streams) -> dict[str, Floats]:
     """The words that others begin in each gap, whether they speak as it opens, and how soon they begin."""
     talk, stream, position = streams["talk"], streams["stream"], streams["position"]
     timed = ~np.isnan(streams["start"])
-    start, end = (np.where(timed, streams[edge], -1) + talk * _LANE for edge in ("start", "end"))
-    next_start = np.where(streams.last, (talk + 0.5) * _LANE, np.roll(start, -1))
+    # Complex numbers sort by conversation and then by time, so one search serves all, with no rounding.
+    start, end = (talk + 1j * np.where(timed, streams[edge], -1) for edge in ("start", "end"))
+    next_start = np.where(streams.last, talk + 1j * _NEVER, np.roll(start, -1))
     by_start = np.argsort(start, kind="stable")
     onsets, speakers = start[by_start], np.append(stream[by_start], -1)
     begun = np.searchsorted(onsets, end)
     in_gap = np.maximum(np.searchsorted(onsets, next_start) - begun, 0)
     in_order = np.where(streams.last, 0, np.roll(position, -1) - position - 1)
-    speaking = np.searchsorted(onsets, end - 0.005) - np.searchsorted(np.sort(end), end + 0.005)
+    speaking = np.searchsorted(onsets, end - 0.005j) - np.searchsorted(np.sort(end), end + 0.005j)
 
     turns = np.append(np.flatnonzero(np.diff(speakers)) + 1, len(onsets))
     theirs = np.where(speakers[begun] == stream, turns[np.searchsorted(turns[:-1], begun, "right")], begun)
-    until = np.append(onsets, np.inf)[theirs] - end
+    wait = np.append(onsets, -1)[theirs] - end
+    until = np.where(wait.real == 0, wait.imag, _NEVER)
     alone = np.bincount(talk, streams.last)[talk] == 1
     measures = (
         np.where(timed, in_gap, in_order),

@@ -26,18 +26,23 @@ class Utterances:
     bounds: Ints
     likelihoods: Floats  # (words, events): P(F | E) / P(F)
 
-    def scores(self) -> Scores:
-        """Each word given the words and the prosody of the gaps before it. These sum to 1."""
-        joint, evidence, going_on = self._sums().T
-        words, going_on = np.roll(joint - evidence, 1), np.roll(going_on - evidence, 1)
+    def scores(self, joint: bool = False) -> Scores:
+        """Each word given the words and the prosody of the gaps before it. These sum to 1.
+
+        `joint` scores also earn by the prosody: an utterance's add up to the log of the sum over E of
+        P(W, E) times the product of P(F_i | E_i) / P(F_i).
+        """
+        sums, evidence, going_on = self._sums().T
+        following = sums if joint else sums - evidence
+        words, going_on = np.roll(following, 1), np.roll(going_on - evidence, 1)
         firsts = self.bounds[:-1]
         words[firsts], going_on[firsts] = self.hidden.opening(self.ids[firsts]), 0
-        return Scores(words, going_on, (joint - evidence)[self.bounds[1:] - 1])
+        return Scores(words, going_on, following[self.bounds[1:] - 1])
 
     def joint(self) -> Floats:
-        """For each utterance, log of the sum over E of P(W, E) times the product of P(F_i | E_i) / P(F_i)."""
-        firsts = self.bounds[:-1]
-        return self.hidden.opening(self.ids[firsts]) + np.add.reduceat(self._sums()[:, 0], firsts)
+        """The joint score of each utterance."""
+        scores = self.scores(joint=True)
+        return np.add.reduceat(scores.words, self.bounds[:-1]) + scores.ends
 
     def _weights(self) -> Floats:
         weights = self.likelihoods * (1 - self.ending)
