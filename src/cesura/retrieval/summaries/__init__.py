@@ -1,0 +1,1 @@
+"""Extractive summaries: a recording's own sentences, chosen to a word budget."""
