@@ -1,0 +1,76 @@
+"""Queries as `id<TAB>text`, and runs in TREC's format."""
+
+import csv
+
+import polars as pl
+
+from cesura.formats.columns import key_and_unit
+from cesura.runtime.errors import CesuraError
+from cesura.runtime.files import PathLike, atomic_path
+from cesura.runtime.text import read_text
+
+_HEADER = (
+    ("id", "qid", "queryid", "topic", "topicid", "num"),
+    ("text", "query", "question", "title", "term"),
+)
+_LINES_ABOVE_HEADER = 30
+
+
+def read_queries(path: PathLike, encoding: str | None = None) -> dict[str, str]:
+    """Each query by its id. A header is passed over, with whatever stands above it.
+
+    Under a header, commas or semicolons may separate the cells, and quotes are then CSV's own.
+    """
+    lines = read_text(path, encoding).split("\n")
+    above, separator, columns = _header(lines[:_LINES_ABOVE_HEADER]) or (0, "\t", None)
+    queries: dict[str, str] = {}
+    for number, line in enumerate(lines[above:], above + 1):
+        if not line.strip(f" \t{separator}"):
+            continue
+        cells = line.split("\t") if separator == "\t" else next(csv.reader([line], delimiter=separator))
+        if len(cells) <= max(columns or (1,)):
+            raise CesuraError(
+                f"expected an id, a tab and the query, but found {line[:60]!r}; mend it", path, number
+            )
+        name, text = (cells[column] for column in columns) if columns else (cells[0], " ".join(cells[1:]))
+        name, text = name.strip().strip('"'), text.strip()
+        if (
+            separator == "\t"
+            and (cells[0].startswith('"') or _is_doubled(text))
+            and text[:1] == text[-1:] == '"'
+        ):
+            text = text[1:-1].replace('""', '"')
+        if not name or name in queries:
+            raise CesuraError(
+                f"the id {name!r} is empty or was used before; give each query its own", path, number
+            )
+        queries[name] = text
+    if not queries:
+        raise CesuraError("holds no queries; give a line for each, with an id, a tab and the query", path)
+    return queries
+
+
+def _is_doubled(text: str) -> bool:
+    """Whether a spreadsheet has put quotes round a cell that held some. Otherwise they mark a phrase."""
+    return '""' in text and '"' not in text[1:-1].replace('""', "")
+
+
+def _header(lines: list[str]) -> tuple[int, str, tuple[int, ...]] | None:
+    for number, line in enumerate(lines, 1):
+        for separator in "\t,;|":
+            keys = [key_and_unit(cell)[0] for cell in line.split(separator)]
+            columns = [next((keys.index(name) for name in names if name in keys), -1) for names in _HEADER]
+            if -1 not in columns:
+                return number, separator, tuple(columns)
+    return None
+
+
+def write_run(run: pl.DataFrame, path: PathLike) -> None:
+    with atomic_path(path) as draft, draft.open("wb") as file:
+        run_lines(run).write_csv(file, include_header=False, separator=" ", quote_style="never")
+
+
+def run_lines(run: pl.DataFrame) -> pl.DataFrame:
+    """White space in an id becomes `%20`, so that a line keeps its six fields."""
+    query, recording = (pl.col(name).str.replace_all(r"\s", "%20") for name in ("query", "recording"))
+    return run.select(query, pl.lit("Q0"), recording, "rank", "score", tag=pl.lit("cesura"))

@@ -1,0 +1,151 @@
+"""Hits: where to listen or read, with a snippet."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from cesura.retrieval.checks import blaming
+from cesura.retrieval.index import Index
+from cesura.retrieval.matching import near
+from cesura.retrieval.postings import ranges
+from cesura.retrieval.proximity import WINDOW
+from cesura.retrieval.queries import Queries, readings
+from cesura.retrieval.ranking import idf
+from cesura.retrieval.segment import Segment
+from cesura.retrieval.spellings import GRAM, Spellings
+from cesura.runtime.arrays import Floats, Ints
+
+_CONTEXT = 8  # tokens on each side of a quoted term
+_MOST_DIFFERENCE, _REST = 0.2, 0.1  # a marked word is like a query's word, or holds it
+_MOST_SOUGHT = 32  # a longer query marks only the words that it shares
+
+
+@dataclass(frozen=True)
+class Hit:
+    recording: str
+    score: float
+    confidence: float | None  # of a quoted term
+    start: float | None  # seconds
+    end: float | None
+    speaker: str | None
+    utterance: str | None  # its id, if the source gave one
+    text: str  # the snippet
+    marks: list[tuple[int, int]]  # the characters of `text` that match
+    first: int  # the matching rows of `index.corpus(recording).tokens`
+    stop: int
+
+
+def occurrence_hits(index: Index, occurrences: np.ndarray) -> list[Hit]:
+    hits = {}
+    for segment, places, _ in index.locate(occurrences["passage"]):
+        for place in places:
+            _, first, last, confidence, start, end = occurrences[place].tolist()
+            times = (start, end) if np.isfinite([start, end]).all() else None
+            shown, confidence = range(first - _CONTEXT, last + _CONTEXT + 1), round(confidence, 4)
+            hits[place] = _hit(segment, shown, np.arange(first, last + 1), confidence, confidence, times)
+    return [hits[place] for place in sorted(hits)]
+
+
+def passage_hits(
+    index: Index, text: str, query: Queries, passages: Ints, scores: Floats, *, literal_only: bool
+) -> list[Hit]:
+    """A hit at each passage's best window. A passage with no word to mark is left out if `literal_only`.
+
+    Such a passage shares only stray sub-words with the query.
+    """
+    wanted = (query.keys[query.terms] > 0) & (query.weights > 0)
+    keys = query.keys[query.terms[wanted]]
+    rarities = idf(index.frequencies(keys)[1], len(index.owners))
+    values = dict(zip(keys.tolist(), query.weights[wanted] * rarities, strict=True))
+    sought = _sought(index, text) if index.subwords else []
+    hits = {}
+    for segment, places, own in index.locate(passages):
+        cuts, terms = segment.contents.cuts, segment.terms(own, subwords=False)
+        shared = np.isin(terms.keys, keys) & (terms.all_shares > 0)
+        columns = [(terms.rows[shared], terms.keys[shared], np.ones(shared.sum()))]
+        for word in sought:
+            firsts, lasts, _ = near(segment.tokens, word, cuts[own], cuts[own + 1], _MOST_DIFFERENCE, _REST)
+            rows = ranges(firsts, lasts + 1)
+            columns.append((rows, np.full(len(rows), word.stems[0]), np.full(len(rows), 0.5)))
+        rows, marked_keys, strengths = map(np.concatenate, zip(*columns, strict=True))
+        owners = segment.passage_of(rows)
+        for place, passage in zip(places, own, strict=True):
+            inside = owners == passage
+            if inside.any():
+                marked = _best_window(rows[inside], marked_keys[inside], strengths[inside], values)
+            elif literal_only or cuts[passage] == cuts[passage + 1]:
+                continue
+            else:
+                marked = rows[:0]
+            first, last = marked[[0, -1]] if len(marked) else (cuts[passage], cuts[passage] + WINDOW - 1)
+            margin = max((WINDOW - (last - first)) // 2, 2) if len(marked) else 0
+            shown = range(first - margin, last + margin + 1)
+            hits[place] = _hit(segment, shown, marked, round(float(scores[place]), 4))
+    return [hits[place] for place in sorted(hits)]
+
+
+def _sought(index: Index, text: str) -> list[Spellings]:
+    analyser = index.analyser
+    units = dict.fromkeys(analyser.spaced(" ".join(readings(text, analyser))).split())
+    words = [unit for unit in units if GRAM <= len(unit) < 100 and analyser.stem(unit)]
+    return [Spellings.of([word], analyser) for word in words] if len(words) <= _MOST_SOUGHT else []
+
+
+def _best_window(rows: Ints, keys: Ints, strengths: Floats, values: dict[int, float]) -> Ints:
+    """The marked rows of the window whose distinct terms are worth most."""
+    distinct = np.unique(rows)
+    worth = np.zeros(len(distinct))
+    for key in np.unique(keys).tolist():
+        best = np.zeros(len(distinct))
+        for strength in np.unique(strengths):
+            own = np.sort(rows[(keys == key) & (strengths == strength)])
+            best[np.searchsorted(own, distinct) < np.searchsorted(own, distinct + WINDOW)] = strength
+        worth += values.get(key, 0) * best
+    first = distinct[worth.argmax()]
+    return distinct[(distinct >= first) & (distinct < first + WINDOW)]
+
+
+def _hit(
+    segment: Segment,
+    shown: range,
+    marked: Ints,
+    score: float,
+    confidence: float | None = None,
+    times: tuple[float, float] | None = None,
+) -> Hit:
+    contents = segment.contents
+    tokens, anchor = contents.tables["tokens"], marked[0] if len(marked) else shown.start
+    recording = int(segment.owners[segment.passage_of(anchor)])
+    opening, closing = contents.bounds["tokens"][recording : recording + 2].tolist()
+    rows = slice(max(shown.start, opening), min(shown.stop, closing))
+    matched = slice(int(marked[0]), int(marked[-1]) + 1) if len(marked) else rows
+    with blaming(segment.path):
+        words = [
+            text or word
+            for text, word in zip(tokens.values("text", rows), tokens.values("word", rows), strict=True)
+        ]
+        starts, ends = (
+            list(filter(lambda time: time is not None, tokens.values(name, matched)))
+            for name in ("start", "end")
+        )
+        utterance = tokens.cells("utterance", anchor + np.zeros(1, int))
+        names = contents.tables["utterances"].values(
+            "name", utterance[utterance >= 0] + contents.bounds["utterances"][recording]
+        )
+        speaker = tokens.values("speaker", matched)[0]
+    start, end = times or (min(starts, default=None), max(ends, default=None))
+    text, marks = _snippet(words, (marked - rows.start).tolist())
+    name, first, stop = (
+        contents.recordings["name"][recording],
+        matched.start - opening,
+        matched.stop - opening,
+    )
+    return Hit(
+        name, score, confidence, start, end, speaker, next(iter(names), None), text, marks, first, stop
+    )
+
+
+def _snippet(words: list[str], marked: list[int]) -> tuple[str, list[tuple[int, int]]]:
+    offsets = [0, *accumulate(len(word) + 1 for word in words)]
+    return " ".join(words), [(offsets[place], offsets[place + 1] - 1) for place in marked]

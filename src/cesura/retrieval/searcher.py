@@ -1,0 +1,160 @@
+"""From the text of queries to hits, or to rankings of recordings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from cesura.retrieval.detection import OCCURRENCE, detect
+from cesura.retrieval.hits import Hit, occurrence_hits, passage_hits
+from cesura.retrieval.index import Index
+from cesura.retrieval.proximity import CANDIDATES, reranked
+from cesura.retrieval.queries import Queries, analysed, quoted
+from cesura.retrieval.ranking import Ranking, rank
+from cesura.runtime.arrays import Bools
+from cesura.runtime.errors import CesuraError
+from cesura.runtime.threads import job_count, parallel_map, spans
+
+if TYPE_CHECKING:
+    from cesura.retrieval.concepts import Concepts
+
+RANKINGS = ("bm25", "kl", "plsa", "lda")
+FEEDBACK = ("rm", "rm+nr", "trm", "trm+nr")
+_SURE = 0.5  # the confidence from which a passage counts as holding a quoted phrase
+_BATCH, _PLAIN_BATCH, _DENSE_CELLS = 256, 4096, 1 << 23
+
+
+@dataclass(frozen=True)
+class Searcher:
+    index: Index
+    ranking: str = "bm25"
+    feedback: str | None = None
+    proximity: bool = True
+    least: float = 0.1  # the confidence from which an occurrence is listed
+
+    def __post_init__(self) -> None:
+        if self.ranking not in RANKINGS:
+            raise CesuraError(f"--ranking must be one of {', '.join(RANKINGS)}, not {self.ranking!r}")
+        if self.feedback not in (None, *FEEDBACK):
+            raise CesuraError(f"--feedback must be one of {', '.join(FEEDBACK)}, not {self.feedback!r}")
+        if not 0 <= self.least <= 1:
+            raise CesuraError(f"--min-confidence must lie between 0 and 1, not {self.least}")
+
+    def hits(self, text: str, limit: int, among: Bools | None = None) -> list[Hit]:
+        """Occurrences if the query is all quotations; else passages, which must hold what it quotes."""
+        phrases, alone = quoted(text)
+        query = analysed([text], self.index.analyser, self.index.subwords)
+        if not (query.keys > 0).any() and not phrases:
+            phrases, alone = [text], True  # It is all stop words.
+        if alone:
+            return occurrence_hits(self.index, self._occurrences(phrases)[:limit])
+        among = self._holding(phrases) if phrases else among
+        # Some passages will prove to share nothing but stray sub-words.
+        query, ranking = self._rank(query, limit + CANDIDATES, grouped=False, among=among)
+        found = ranking.passages[0] >= 0
+        passages, scores = ranking.passages[0, found], ranking.scores[0, found]
+        literal_only = self.ranking in ("bm25", "kl") and not phrases
+        hits = passage_hits(self.index, text, query, passages[:limit], scores, literal_only=literal_only)
+        if len(hits) < limit < len(passages):
+            hits += passage_hits(
+                self.index, text, query, passages[limit:], scores[limit:], literal_only=literal_only
+            )
+        return hits[:limit]
+
+    def run(self, texts: Sequence[str], depth: int) -> pl.DataFrame:
+        """`query` (its place), `recording`, `rank` and `score`. A recording scores as its best passage does."""
+        plain = not (self.proximity or self.feedback)
+        size = min(_PLAIN_BATCH if plain else _BATCH, -(-len(texts) // job_count()))
+        if self._concepts or self._topics:
+            size = min(size, _DENSE_CELLS // len(self.index.owners))
+
+        def run_batch(span: slice) -> pl.DataFrame:
+            ranking = self._rank_recordings(texts[span], depth)
+            queries, places = np.nonzero(ranking.passages >= 0)
+            recordings = self.index.table["name"].gather(self.index.owners[ranking.passages[queries, places]])
+            columns = {"query": queries + span.start, "recording": recordings, "rank": places + 1}
+            return pl.DataFrame(columns | {"score": ranking.scores[queries, places]})
+
+        return pl.concat(parallel_map(run_batch, spans(len(texts), max(size, 1)), "Searching"))
+
+    def _rank_recordings(self, texts: Sequence[str], depth: int) -> Ranking:
+        """Recordings that hold a query's quotations come before those that do not."""
+        analyser, owners = self.index.analyser, self.index.owners
+        ranking = self._rank(analysed(texts, analyser, self.index.subwords), depth, grouped=True)[1]
+        for place, (phrases, alone) in enumerate(map(quoted, texts)):
+            if not phrases:
+                continue
+            if alone:
+                occurrences = self._occurrences(phrases)
+                passages, scores = occurrences["passage"], occurrences["confidence"]
+            else:
+                query = analysed([texts[place]], analyser, self.index.subwords)
+                first = self._rank(query, depth, grouped=True, among=self._holding(phrases))[1]
+                held, rest = first.passages[0] >= 0, ranking.scores[place]
+                lift = rest[0] - first.scores[0, held].min() + 1 if held.any() else 0
+                passages = np.append(first.passages[0, held], ranking.passages[place, np.isfinite(rest)])
+                scores = np.append(first.scores[0, held] + max(lift, 0), rest[np.isfinite(rest)])
+            kept = np.sort(np.unique(owners[passages], return_index=True)[1])[: ranking.passages.shape[1]]
+            ranking.passages[place], ranking.scores[place] = -1, -np.inf
+            ranking.passages[place, : len(kept)], ranking.scores[place, : len(kept)] = (
+                passages[kept],
+                scores[kept],
+            )
+        return ranking
+
+    def _rank(
+        self, queries: Queries, depth: int, *, grouped: bool, among: Bools | None = None
+    ) -> tuple[Queries, Ranking]:
+        """Also returns the queries as they were last run."""
+
+        def once(queries: Queries, depth: int, among: Bools | None) -> Ranking:
+            if self._concepts:
+                return self._concepts.rank(self.index, queries, depth, grouped, among)
+            return rank(self.index, queries, depth, kl=self.ranking == "kl", grouped=grouped, among=among)
+
+        asked = queries
+        if self.feedback:
+            from cesura.retrieval import feedback
+
+            first = once(queries, feedback.DEPTH, among)
+            first = reranked(self.index, queries, first) if self.proximity else first
+            queries = feedback.expanded(
+                self.index, queries, first, self._topics, self.feedback.endswith("+nr")
+            )
+        ranking = once(queries, max(depth, CANDIDATES * self.proximity), among)
+        ranking = reranked(self.index, queries, ranking) if self.proximity else ranking
+        return queries, Ranking(ranking.passages[:, :depth], ranking.scores[:, :depth])
+
+    def _occurrences(self, phrases: list[str]) -> np.ndarray:
+        found = [detect(self.index, phrase, self.least) for phrase in dict.fromkeys(phrases)]
+        table = np.concatenate([np.empty(0, OCCURRENCE), *found])
+        return table[np.argsort(-table["confidence"], kind="stable")] if len(found) > 1 else table
+
+    def _holding(self, phrases: list[str]) -> Bools:
+        holding = np.ones(len(self.index.owners), bool)
+        for phrase in dict.fromkeys(phrases):
+            holding &= np.bincount(detect(self.index, phrase, _SURE)["passage"], minlength=len(holding)) > 0
+        return holding
+
+    @cached_property
+    def _concepts(self) -> Concepts | None:
+        return self._fitted(self.ranking) if self.ranking in ("plsa", "lda") else None
+
+    @cached_property
+    def _topics(self) -> Concepts | None:
+        """Those of TRM."""
+        return self._concepts or self._fitted("plsa") if (self.feedback or "").startswith("trm") else None
+
+    def _fitted(self, method: str) -> Concepts | None:
+        from cesura.retrieval.concepts import Concepts
+
+        return (
+            Concepts.of(self.index, "lda" if method == "lda" else "plsa")
+            if self.index.lengths.any()
+            else None
+        )
