@@ -1,15 +1,18 @@
 """A word lattice as columns, with a row for each arc."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from cesura.hypotheses.hypothesis import spoken_form
 from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.kernels import kernel
 
 NO_WORD = -1
 _ROUNDING = 1e-6
+_LARGEST_SCORE = 1e100  # so that sums stay finite
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,7 +22,7 @@ class Lattice:
     Every arc lies on a path from node 0 to the last node. Scores are natural logs.
     """
 
-    times: Floats  # of each node, in seconds
+    times: Floats  # of each node, in seconds; NaN if unknown
     sources: Ints
     targets: Ints
     labels: Ints  # an index into `words`, or NO_WORD
@@ -36,12 +39,12 @@ class Lattice:
             raise CesuraError("the lattice's columns differ in length; give each a value for every arc")
         if (sources >= targets).any() or (np.diff(targets) < 0).any():
             raise CesuraError("the lattice has a cycle or is not sorted; number its nodes in order of time")
-        ends = ((sources, np.arange(last)), (targets, np.arange(last) + 1))
-        if last < 1 or not all(np.array_equal(np.unique(found), wanted) for found, wanted in ends):
+        inside = last > 0 and len(sources) > 0 and sources.min() == 0 and targets[-1] == last
+        if not inside or any(np.count_nonzero(np.bincount(ends)) < last for ends in (sources, targets)):
             raise CesuraError("a node of the lattice lies on no path from its start to its end; remove it")
         if self.labels.min() < NO_WORD or self.labels.max() >= len(self.words):
             raise CesuraError("an arc of the lattice names a word that is not listed; list it")
-        if not np.isfinite(self.scores).all():
+        if not (np.abs(self.scores) < _LARGEST_SCORE).all():
             raise CesuraError("a score in the lattice is not finite; remove its arc")
 
     def __repr__(self) -> str:
@@ -51,6 +54,23 @@ class Lattice:
     def scores(self) -> Floats:
         """Each arc's weighted score."""
         return self.acoustic + self.lm_weight * self.language + self.word_penalty * (self.labels != NO_WORD)
+
+    @property
+    def scale(self) -> float:
+        """Turns scores into log posteriors, by undoing the language model's weight."""
+        return 1 / max(self.lm_weight, 1.0)
+
+    @property
+    def ends(self) -> tuple[Ints, Ints]:
+        """Sources and targets, in the one type that kernels are compiled for."""
+        return np.ascontiguousarray(self.sources, np.int64), np.ascontiguousarray(self.targets, np.int64)
+
+    @cached_property
+    def keys(self) -> Ints:
+        """Equal for arcs with the same spoken word, and 0 for those with a noise or nothing."""
+        forms = {"": 0}
+        keys = [forms.setdefault(spoken_form(word), len(forms)) for word in self.words]
+        return np.array([*keys, 0], np.int64)[self.labels]
 
 
 def near_best(sources: Ints, targets: Ints, scores: Floats, beam: float) -> Bools:

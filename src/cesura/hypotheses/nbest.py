@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
@@ -16,16 +17,18 @@ UTTERANCES = pl.Schema(
         "channel": pl.Int16(),
         "start": pl.Float64(),
         "end": pl.Float64(),
+        "prompt": pl.String(),  # what the other party had just said
+        "ref": pl.String(),
     }
 )
 HYPOTHESES = pl.Schema(
     {
         "utterance": pl.UInt32(),  # a row of `utterances`
-        "text": pl.String(),  # words as written, between single spaces
+        "text": pl.String(),  # as written
         "score": pl.Float64(),  # a natural log, higher being better
         "acoustic": pl.Float64(),
         "language": pl.Float64(),
-        "starts": pl.List(pl.Float64()),  # one for each word, on the conversation's clock; null if unknown
+        "starts": pl.List(pl.Float64()),  # one for each token, on the conversation's clock; null if unknown
         "ends": pl.List(pl.Float64()),
     }
 )
@@ -42,7 +45,9 @@ class NBestLists:
         return self.utterances.height
 
     def __repr__(self) -> str:
-        return f"<NBestLists of {self.hypotheses.height:,} hypotheses for {len(self):,} utterances>"
+        return (
+            f"<{type(self).__name__} of {self.hypotheses.height:,} hypotheses for {len(self):,} utterances>"
+        )
 
     @property
     def best(self) -> list[str]:
@@ -53,13 +58,35 @@ class NBestLists:
     def of(
         cls, utterances: Sequence[Mapping[str, Any]], lists: Iterable[Sequence[Hypothesis]]
     ) -> "NBestLists":
-        """Noises are left out."""
+        """Noises are left out. An empty list gets a hypothesis with no words."""
         rows = [
             (row, each.text, each.score, each.acoustic, each.language, *_word_times(each))
             for row, rivals in enumerate(lists)
-            for each in rivals
+            for each in rivals or [Hypothesis((), 0.0)]
         ]
         return cls(pl.DataFrame(utterances, UTTERANCES), pl.DataFrame(rows, HYPOTHESES, orient="row"))
+
+    @classmethod
+    def of_tables(cls, utterances: pl.DataFrame, hypotheses: pl.DataFrame) -> "NBestLists":
+        """The columns that the tables lack are null."""
+        return cls(_completed(utterances, UTTERANCES), _completed(hypotheses, HYPOTHESES))
+
+    @classmethod
+    def concat(cls, parts: Sequence["NBestLists"]) -> "NBestLists":
+        firsts = accumulate(map(len, parts), initial=0)
+        tables = [
+            part.hypotheses.with_columns(pl.col("utterance") + first) if first else part.hypotheses
+            for part, first in zip(parts, firsts, strict=False)
+        ]
+        return cls(pl.concat(part.utterances for part in parts), pl.concat(tables, how="diagonal"))
+
+
+def _completed(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    known = [
+        pl.col(name).cast(dtype) if name in table else pl.lit(None, dtype).alias(name)
+        for name, dtype in schema.items()
+    ]
+    return table.select(*known, pl.exclude(schema.names()))
 
 
 def _word_times(hypothesis: Hypothesis) -> Iterable[list[float] | None]:

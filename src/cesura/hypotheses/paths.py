@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cesura.hypotheses.hypothesis import Hypothesis, spoken_form
+from cesura.hypotheses.hypothesis import Hypothesis
 from cesura.hypotheses.lattice import NO_WORD, Lattice, mixed
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.errors import CesuraError
@@ -22,13 +22,11 @@ def check_count(count: int) -> None:
 def best_paths(lattice: Lattice, count: int = 1) -> list[Hypothesis]:
     """Exactly the `count` best word sequences, or all there are, best first and each by its best path."""
     check_count(count)
-    forms = {"": 0}
-    keys = np.array([*(forms.setdefault(spoken_form(word), len(forms)) for word in lattice.words), 0])
     nodes, sources = len(lattice.times), lattice.sources.astype(np.int64)
     bounds = np.searchsorted(lattice.targets, np.arange(nodes + 1))
     paths, sizes = np.zeros((nodes, count), _PATH), np.zeros(nodes, np.int64)
     cursors, seen = np.zeros(len(sources), np.int64), np.zeros((2 << count.bit_length(), 2), np.int64)
-    _merge(bounds, sources, keys[lattice.labels], lattice.scores.astype(float), paths, sizes, cursors, seen)
+    _merge(bounds, sources, lattice.keys, lattice.scores.astype(float), paths, sizes, cursors, seen)
     route = np.empty(nodes, np.int64)
     return [
         _along(lattice, route[_trace(paths, sources, rank, route) :], float(paths["score"][-1, rank]))
@@ -38,12 +36,13 @@ def best_paths(lattice: Lattice, count: int = 1) -> list[Hypothesis]:
 
 def _along(lattice: Lattice, arcs: Ints, score: float) -> Hypothesis:
     said = arcs[lattice.labels[arcs] != NO_WORD]
+    timed = not np.isnan(lattice.times[lattice.targets[said]]).any()
     return Hypothesis(
         tuple(lattice.words[label] for label in lattice.labels[said].tolist()),
         score,
         float(lattice.acoustic[arcs].sum()),
         float(lattice.language[arcs].sum()),
-        *(tuple(lattice.times[ends[said]].round(6).tolist()) for ends in (lattice.sources, lattice.targets)),
+        *(tuple(lattice.times[ends[said]].round(6).tolist()) for ends in lattice.ends if timed),
     )
 
 

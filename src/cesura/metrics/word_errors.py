@@ -74,9 +74,17 @@ def align_ids(said: Ints, said_bounds: Ints, heard: Ints, heard_bounds: Ints) ->
     return WordErrors(edits[: bounds[-1]], bounds)
 
 
+def count_edits(said: Ints, said_bounds: Ints, heard: Ints, heard_bounds: Ints) -> Ints:
+    """A row for each pair and a column for each kind of edit."""
+    return align_ids(said, said_bounds, heard, heard_bounds).counts
+
+
 def paired_p_value(first: WordErrors, second: WordErrors) -> float:
-    """Two-sided, for no difference between two systems on the same references, by resampling utterances."""
-    differences = (first.counts - second.counts)[:, SUBSTITUTION:].sum(axis=1)
+    return bootstrap_p_value((first.counts - second.counts)[:, SUBSTITUTION:].sum(axis=1))
+
+
+def bootstrap_p_value(differences: Ints) -> float:
+    """Two-sided, for no difference between two systems, from the difference in errors on each utterance."""
     values, counts = np.unique(differences, return_counts=True)
     totals = (
         np.random.default_rng(0).multinomial(len(differences), counts / counts.sum(), _RESAMPLES) @ values

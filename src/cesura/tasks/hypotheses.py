@@ -1,0 +1,147 @@
+"""Reading and writing rival transcripts, whatever their format."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from os import PathLike as OsPath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cesura.formats import cloud_alternatives, cnet, espnet, kaldi_lattice, slf, srilm
+from cesura.formats.best_paths import write_best
+from cesura.formats.hypothesis_files import hypothesis_files, refuse
+from cesura.formats.nbest import read_nbest, write_nbest
+from cesura.formats.recognise import stem
+from cesura.hypotheses.alternatives import Alternatives
+from cesura.hypotheses.lattice import Lattice
+from cesura.hypotheses.nbest import NBestLists
+from cesura.hypotheses.paths import best_paths, check_count
+from cesura.hypotheses.repair import with_conversations, with_scores
+from cesura.runtime.errors import CesuraError
+from cesura.runtime.files import PathLike
+from cesura.runtime.progress import track
+
+Source = PathLike | Iterable[PathLike] | NBestLists
+_LIST_READERS = {"nbest": read_nbest, "espnet": espnet.read_espnet, "cloud": cloud_alternatives.read_cloud}
+_LATTICE_READERS = {"slf": slf.read_slf, "mesh": srilm.read_mesh, "cnet": cnet.read_networks}
+_SYMBOL_FILES = ("{}.words.txt", "words.txt", "syms.txt", "../graph/words.txt")
+_BEST_ENDINGS = ("", ".txt", ".text", ".trn", ".ctm")
+
+
+def holds_hypotheses(path: PathLike) -> bool:
+    """Whether it is, or is a folder of, rival transcripts. Cloud JSON is taken for a plain transcript."""
+    path = Path(path)
+    stored = path.is_file() or path.is_dir()
+    return stored and any(kind != "cloud" for kind, _ in hypothesis_files(path))
+
+
+def read_hypotheses(
+    source: Source,
+    *,
+    nbest: int = 100,
+    words: PathLike | None = None,
+    lm_weight: float | None = None,
+    word_penalty: float | None = None,
+    frame_seconds: float = 0.01,
+    encoding: str | None = None,
+) -> Alternatives:
+    """N-best lists, lattices or confusion networks, from files or folders.
+
+    A lattice also gives a list of its `nbest` best paths. `lm_weight` and `word_penalty` replace the
+    recogniser's. Kaldi's lattices need `words`, their words.txt, unless it lies beside them, and `frame_seconds`.
+    """
+    if isinstance(source, Alternatives):
+        return source
+    if isinstance(source, NBestLists):
+        return Alternatives.tidy(source)
+    check_count(nbest)
+    if not np.isfinite([lm_weight or 0, word_penalty or 0, frame_seconds]).all():
+        raise CesuraError("--lm-weight, --word-penalty and --frame-seconds must be finite")
+    paths = [Path(source)] if isinstance(source, str | OsPath) else list(map(Path, source))
+    files = _files(paths)
+    lattices, scale = None, 1.0
+    if files[0][0] in (*_LATTICE_READERS, "kaldi"):
+        utterances, lattices = _read_lattices(files, words, frame_seconds, encoding)
+        given = {"lm_weight": lm_weight, "word_penalty": word_penalty}
+        if weights := {key: value for key, value in given.items() if value is not None}:
+            lattices = [replace(lattice, **weights) for lattice in lattices]  # type: ignore[arg-type]
+        lists, scale = (
+            NBestLists.of(utterances, (best_paths(each, nbest) for each in lattices)),
+            lattices[0].scale,
+        )
+    else:
+        lists = NBestLists.concat(list(_read_lists(files, encoding)))
+        if lm_weight is None and files[0][0] == "srilm" and lists.hypotheses["score"].is_null().any():
+            lm_weight = srilm.LM_WEIGHT
+        lists, scale = with_scores(lists, lm_weight, word_penalty, paths[0]), 1 / max(lm_weight or 1, 1)
+    if not len(lists):
+        raise CesuraError("holds no utterances; check that it was written in full", paths[0])
+    return Alternatives.tidy(with_conversations(lists, paths[0]), lattices, scale)
+
+
+def _files(paths: list[Path]) -> list[tuple[str, Path]]:
+    files = []
+    for path in paths:
+        if not (found := list(hypothesis_files(path))):
+            raise refuse(path)
+        files += found
+    if not files:
+        raise CesuraError("no hypotheses were given; name a file or folder")
+    if len(sorts := {kind in (*_LATTICE_READERS, "kaldi"): path for kind, path in files}) > 1:
+        raise CesuraError(
+            f"holds lattices, and {sorts[False]} holds N-best lists; give one kind", sorts[True]
+        )
+    return files
+
+
+def _read_lists(files: Sequence[tuple[str, Path]], encoding: str | None) -> Iterator[NBestLists]:
+    """SRILM has a file for each utterance, so its files make one table."""
+    yield from (_LIST_READERS[kind](path, encoding) for kind, path in files if kind != "srilm")
+    if paths := [path for kind, path in files if kind == "srilm"]:
+        rivals = (srilm.read_list(path, encoding) for path in track(paths, "Reading", len(paths)))
+        lists = NBestLists.of([{"id": stem(path)} for path in paths], rivals)
+        yield replace(lists, hypotheses=lists.hypotheses.with_columns(pl.col("score").fill_nan(None)))
+
+
+def _read_lattices(
+    files: Sequence[tuple[str, Path]], words: PathLike | None, frame_seconds: float, encoding: str | None
+) -> tuple[list[dict[str, Any]], list[Lattice]]:
+    read_symbols = cache(kaldi_lattice.read_symbols)
+    utterances, lattices = [], []
+    for kind, path in track(files, "Reading", len(files)):
+        if kind == "kaldi":
+            near = (path.parent / name.format(stem(path)) for name in _SYMBOL_FILES)
+            table = words or next(filter(Path.is_file, near), None)
+            symbols = read_symbols(Path(table), encoding) if table else None
+            entries = kaldi_lattice.read_kaldi(path, encoding, symbols, frame_seconds)
+        else:
+            entries = _LATTICE_READERS[kind](path, encoding)
+        for utterance, lattice in entries:
+            utterances.append(utterance)
+            lattices.append(lattice)
+    if not lattices:
+        raise refuse(files[0][1])
+    return utterances, lattices
+
+
+def check_output(path: PathLike) -> None:
+    """Refuse a name that `write_hypotheses` would, before the long work."""
+    if Path(path).suffix.lower() not in (".jsonl", *_BEST_ENDINGS):
+        raise CesuraError("the name's ending picks the format; use .txt, .trn, .ctm or .jsonl", path)
+
+
+def write_hypotheses(lists: NBestLists, path: PathLike) -> None:
+    """Whole lists as `.jsonl`; each utterance's best as `.txt` (a line `id words`), `.trn` or `.ctm`."""
+    check_output(path)
+    if Path(path).suffix.lower() == ".jsonl":
+        write_nbest(lists, path)
+    else:
+        best = lists.hypotheses.filter(pl.col("utterance").is_first_distinct())
+        kept = pl.selectors.by_name("text", "starts", "ends") | (
+            pl.selectors.by_name("confidences", require_all=False)
+            & pl.selectors.by_dtype(pl.List(pl.Float64))
+        )
+        write_best(lists.utterances.hstack(best.select(kept)), Path(path))
