@@ -3,7 +3,7 @@ import pytest
 from scipy.special import digamma, softmax
 
 from cesura.runtime.threads import jobs
-from cesura.topics import latent
+from cesura.topics import latent, pairs
 from cesura.topics.counts import Counts, count_terms
 from cesura.topics.documents import DocumentModels
 from cesura.topics.latent import Topics, exp_digamma, fit_topics
@@ -74,3 +74,13 @@ def test_relevance_models_equal_their_formulas(counts):
 
 def test_a_query_with_every_document_barred_retrieves_nothing(counts):
     assert relevance_model(retrieve(np.full((1, 60), -np.inf), 5), counts).sum() == 0
+
+
+def test_associations_equal_the_dense_formula(counts, monkeypatch):
+    monkeypatch.setattr(pairs, "_PRODUCTS_PER_JOB", 2_000)
+    cues, models = counts[:-1].toarray(), counts[1:].toarray() / 80
+    given, chance = cues.T @ models / cues.sum(0)[:, None], models.mean(0)
+    information = np.where(given > chance, given * np.log(given / chance) - given + chance, 0)
+    kept = (information > 0) & (information >= np.sort(information, axis=1)[:, [-4]])
+    found = pairs.associations(counts[:-1], counts[1:], 4).toarray()
+    np.testing.assert_allclose(found, (given - chance) * kept, atol=1e-6)

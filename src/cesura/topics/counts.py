@@ -27,3 +27,24 @@ def normalised(counts: Counts) -> Counts:
     """Each row as a distribution. An empty row stays empty."""
     totals = np.repeat(np.maximum(counts.sum(axis=1), 1e-30), np.diff(counts.indptr))
     return csr_array(((counts.data / totals).astype(np.float32), counts.indices, counts.indptr), counts.shape)
+
+
+def counts_to_arrays(counts: Counts) -> dict[str, np.ndarray]:
+    columns = counts.indices.astype(np.uint16 if counts.shape[1] <= 2**16 else np.int32)
+    return {"starts": counts.indptr, "columns": columns, "values": counts.data}
+
+
+def counts_from_arrays(arrays: dict[str, np.ndarray], terms: int) -> Counts:
+    """Neither kernels nor SciPy check their indices, so refuse arrays that would lead one out of bounds."""
+    starts, columns = (np.asarray(arrays[name], np.int32) for name in ("starts", "columns"))
+    values = np.asarray(arrays["values"], np.float32)
+    sound = (
+        starts.ndim == 1
+        and starts[:1].tolist() == [0]
+        and columns.shape == values.shape == (starts[-1],)
+        and not (starts[1:] < starts[:-1]).any()
+        and ((columns >= 0) & (columns < terms) & (values >= 0) & (values < 1e12)).all()
+    )
+    if not sound:
+        raise ValueError("the arrays of a sparse table do not fit together")
+    return csr_array((values, columns, starts), (len(starts) - 1, terms))

@@ -19,7 +19,6 @@ from cesura.topics.counts import Counts
 
 Method = Literal["plsa", "lda"]
 _PRIORS = {"plsa": (0.01, 0.01), "lda": (0.5, 0.3)}  # counts added to each topic of a document; of a term
-_FOLD_IN_PASSES = 20
 _THREADED_CELLS = 1 << 22
 
 
@@ -29,10 +28,10 @@ class Topics:
     terms: Floats  # P(w | T_k): float32 with shape (terms, topics)
     prior: float  # the count added to each topic of a document
 
-    def fold_in(self, counts: Counts) -> Floats:
+    def fold_in(self, counts: Counts, passes: int = 20) -> Floats:
         """P(T_k | D) for new documents or queries, with shape (documents, topics)."""
         shares = np.ones((counts.shape[0], self.terms.shape[1]), np.float32)
-        _update(counts, shares, self.terms, self.prior, self.method == "lda", _FOLD_IN_PASSES)
+        _update(counts, shares, self.terms, self.prior, self.method == "lda", passes)
         return shares / shares.sum(axis=1, keepdims=True)
 
     def to_record(self) -> Record:

@@ -1,0 +1,1 @@
+"""Models that follow the topic: a cache, trigger pairs, PLSA and LDA, and relevance models."""

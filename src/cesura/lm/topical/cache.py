@@ -1,0 +1,11 @@
+"""The cache model: the history's own decayed unigram."""
+
+from typing import ClassVar
+
+from cesura.lm.topical.model import CACHE, Cache, TopicalModel
+from cesura.lm.topical.sources import Source
+
+
+class CacheModel(TopicalModel):
+    kind = "cache"
+    methods: ClassVar[dict[str, type[Source]]] = {CACHE: Cache}
