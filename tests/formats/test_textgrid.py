@@ -1,22 +1,10 @@
 import pytest
+from samples import grid
 from transcripts import WORDS, csv, put, timed, utterances
 
 from cesura import CesuraError, export, read
 
 HELLO = [(0, 1, ""), (1, 2, "hello"), (2, 3, "sil"), (3, 4, "spn"), (4, 5, "sp"), (5, 6, '""you""')]
-
-
-def grid(*tiers, long=False):
-    def values(**fields):
-        return "".join(f"{name} = {value}\n" if long else f"{value}\n" for name, value in fields.items())
-
-    text = 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n' + values(xmin="-0", xmax=9)
-    text += "tiers? <exists> ! 7 is a comment\n" + values(size=len(tiers))
-    for name, intervals in tiers:
-        text += values(kind='"IntervalTier"', name=f'"{name}"', xmin="-0", xmax=9, size=len(intervals))
-        for index, (start, end, label) in enumerate(intervals, 1):
-            text += f"intervals [{index}]:\n" * long + values(xmin=start, xmax=end, text=f'"{label}"')
-    return text
 
 
 @pytest.mark.parametrize("long", [False, True])
@@ -68,9 +56,22 @@ def test_every_cut_is_noticed(tmp_path):
             read(put(tmp_path / "a.TextGrid", text[:length]))
 
 
-def test_phones_alone_are_not_words(tmp_path):
+def test_phones_stand_in_for_words_but_notes_do_not(tmp_path):
+    corpus = read(put(tmp_path / "a.TextGrid", grid(("phone", [(0, 1, "AH0"), (1, 2, "@")]))))
+    assert corpus.words["word"].to_list() == ["AH0", "@"]
+    assert "phones are read as words" in corpus.repairs[0]
     with pytest.raises(CesuraError, match="no tier of words"):
-        read(put(tmp_path / "a.TextGrid", grid(("phone", HELLO))))
+        read(put(tmp_path / "a.TextGrid", grid(("notes", HELLO))))
+
+
+def test_break_indices_follow_the_nearest_word(tmp_path):
+    words = ("Ann - words", [(0, 1, "a"), (1, 2, "b"), (2, 3, "c")])
+    points = grid(words).replace("comment\n1\n", "comment\n2\n")
+    points += '"TextTier" "Ann - breaks" 0 9 3  0.99 "1"  1.2 "2"  3.02 "4-"'
+    for text in points, grid(words, ("Ann - breaks", [(0, 1, "1"), (1, 2, ""), (2, 3, "4-")])):
+        assert read(put(tmp_path / "a.TextGrid", text)).tokens["event"].to_list() == ["1", None, "4-"]
+    table = put(tmp_path / "a.csv", "word,Break index\na,1\nb,3p\n")
+    assert read(table).tokens["event"].to_list() == ["1", "3p"]
 
 
 def test_praatio_accepts_an_export_with_overlaps_and_empty_words(tmp_path):

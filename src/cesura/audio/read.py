@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from cesura.audio.suffixes import CONTAINER_SUFFIXES
 from cesura.runtime.arrays import Floats, Seconds
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
@@ -105,6 +106,8 @@ def named_errors(path: PathLike) -> Iterator[None]:
 
 
 def open_sound(path: PathLike) -> soundfile.SoundFile:
+    if _is_container(path):
+        return _open_container(path)
     sphere = _sphere_info(path)
     sound = _Stream(_decode_sphere(path) if sphere else Path(path))
     sizes = [(int(claimed), int(found)) for claimed, found in _DATA_SIZE.findall(sound.extra_info)]
@@ -116,6 +119,23 @@ def open_sound(path: PathLike) -> soundfile.SoundFile:
         sound.close()
         raise CesuraError(_CUT_OFF, path)
     return sound
+
+
+def _is_container(path: PathLike) -> bool:
+    """Phones and download tools often give MP4 and WebM files another format's ending."""
+    with Path(path).open("rb") as file:
+        head = file.read(8)
+    marked = head[4:] == b"ftyp" or head[:4] == b"\x1a\x45\xdf\xa3"
+    return marked or (bool(head) and Path(path).suffix.lower() in CONTAINER_SUFFIXES)
+
+
+def _open_container(path: PathLike) -> soundfile.SoundFile:
+    try:
+        from cesura.audio.container import SoundTrack
+    except ModuleNotFoundError:
+        remedy = "run `pip install 'cesura[video]'`, or convert it to WAV or FLAC"
+        raise CesuraError(f"is m4a or video, which needs the extra `video`; {remedy}", path) from None
+    return SoundTrack(Path(path))
 
 
 def _sphere_info(path: PathLike) -> AudioInfo | None:

@@ -57,6 +57,13 @@ def assemble(
     return corpus
 
 
+def try_reading(formats: dict[Path, str], recordings: Recordings, encoding: str | None) -> None:
+    """Raise for any fault of these files or their recordings that would stop a larger corpus too."""
+    transcript = gather(formats, recordings, encoding)
+    rows = settle(transcript.tokens, "en", [])
+    attach_audio(rows, voices_of(rows), transcript.audio, recordings, locate(transcript.listed, recordings))
+
+
 def _omissions(found: Found, voices: pl.DataFrame, audio: pl.DataFrame, recordings: Recordings) -> list[str]:
     """What a user might expect to find in the corpus, and will not."""
     with_tokens, with_audio = set(voices["file"]), set(audio["conversation"])

@@ -15,12 +15,12 @@ _NAMES = {
     "utterance": "utterance utteranceid utt uttid segment segmentid sentenceid turn turnid",
     "confidence": "confidence conf probability score",
     "tier": "tier type",
+    "event": "event break breaks breakindex",
     **{
         name: name.replace("_", "")
         for name in (
             "kind",
             "timing",
-            "event",
             "disfluent",
             "sentence_end",
             "after_join",

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from cesura.formats.columns import WANTED_COLUMNS, find_columns
+from cesura.formats.registry import ELAN_ROW
 from cesura.formats.tables import unguarded
 from cesura.formats.transcript import Transcript
 from cesura.formats.word_lists import from_table, write
@@ -29,6 +30,8 @@ def read(paths: list[Path], encoding: str | None) -> Transcript:
 
 def _read_file(path: Path, encoding: str | None) -> Transcript:
     text = read_text(path, encoding)
+    if first_row := re.match(ELAN_ROW, text):
+        return _elan_export(text, first_row, path)
     above, separator, header = _find_header(text, path)
     *_, header_line, body = f"{text}\n".split("\n", above + 1)
     body = body.removesuffix("\n")
@@ -46,6 +49,13 @@ def _read_file(path: Path, encoding: str | None) -> Transcript:
         pl.all_horizontal(pl.nth(index).eq_missing(name) for index, name in enumerate(table.columns))
     ).to_series()
     return from_table(table.filter(~repeated), lines.filter(~repeated), path)
+
+
+def _elan_export(text: str, first_row: re.Match[str], path: Path) -> Transcript:
+    from cesura.formats.elan import from_tiers
+    from cesura.formats.elan_table import table_tiers
+
+    return from_tiers({path: table_tiers(text, first_row, path)})
 
 
 def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:

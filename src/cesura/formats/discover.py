@@ -20,15 +20,17 @@ from cesura.formats.recognise import (
     recognise,
     stem,
 )
-from cesura.formats.registry import FORMATS, format_of_name
+from cesura.formats.registry import ELAN_ROW, FORMATS, format_of_name
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.text import read_text
 
 _PAPERWORK = re.compile(
     r"\d*(readme|licen[cs]e|copying|notice|changelog|source)([._-].*)?|.*\.md|thumbs\.db|desktop\.ini"
 )
+_POORER = re.compile(r"-trans\.|\.srt", re.IGNORECASE)  # than the other files of their formats
 _MENTIONS_WORDS = re.compile(
-    "word|token|text|transcript|sentence|segment|utterance|content|label|phrases|hyps|partial", re.IGNORECASE
+    f"word|token|text|transcript|sentence|segment|utterance|content|label|phrases|hyps|partial|^{ELAN_ROW}",
+    re.IGNORECASE,
 )
 
 
@@ -36,21 +38,19 @@ _MENTIONS_WORDS = re.compile(
 class Found:
     formats: dict[Path, str] = field(default_factory=dict)
     passed_over: list[Path] = field(default_factory=list)
+    refused: list[CesuraError] = field(default_factory=list)  # only if asked to go on past them
 
 
-def discover(paths: Iterable[Path], format: str | None, encoding: str | None) -> Found:
+def discover(paths: Iterable[Path], format: str | None, encoding: str | None, go_on: bool = False) -> Found:
     """Each file once, in the order given. A folder's files come in order of name."""
     found = Found()
     for path in chain.from_iterable(map(_expand, paths)):
-        if path.is_file() and not path.stat().st_size:
-            raise CesuraError("is empty; give a transcript with words in it", path)
-        kind = format if format and not path.is_dir() else recognise(path)
-        if kind == FOLDER:
-            found.formats |= _search(path, format, found.passed_over)
-        elif kind == "nxt" and not bare_name(path).lower().endswith(".xml"):
-            found.formats |= dict.fromkeys(_listed_meetings(path, encoding), kind)
-        else:
-            found.formats[path] = kind
+        try:
+            found.formats |= _formats_at(path, format, encoding, found.passed_over)
+        except CesuraError as error:
+            if not (go_on and path.is_file()):
+                raise
+            found.refused.append(error)
     for path in found.formats:
         if re.search("[\udc80-\udcff]", str(path)):
             raise CesuraError("its name is not valid UTF-8; rename it", path)
@@ -59,6 +59,19 @@ def discover(paths: Iterable[Path], format: str | None, encoding: str | None) ->
         kept = set(once.values())
         found.formats = {path: kind for path, kind in found.formats.items() if path in kept}
     return found
+
+
+def _formats_at(
+    path: Path, format: str | None, encoding: str | None, passed_over: list[Path]
+) -> dict[Path, str]:
+    if path.is_file() and not path.stat().st_size:
+        raise CesuraError("is empty; give a transcript with words in it", path)
+    kind = format if format and not path.is_dir() else recognise(path)
+    if kind == FOLDER:
+        return _search(path, format, passed_over)
+    if kind == "nxt" and not bare_name(path).lower().endswith(".xml"):
+        return dict.fromkeys(_listed_meetings(path, encoding), kind)
+    return {path: kind}
 
 
 def files_under(folder: Path) -> Iterator[Path]:
@@ -181,7 +194,7 @@ def _best_of_each(formats: dict[Path, str], named: dict[Path, str | None]) -> di
     """One transcript for each recording, and plain text only where there is nothing richer."""
     rank = {kind: place for place, kind in enumerate(FORMATS)}
     best: dict[tuple[Path, str], Path] = {}
-    for path in sorted(formats, key=lambda path: (rank[formats[path]], "-trans." in path.name)):
+    for path in sorted(formats, key=lambda path: (rank[formats[path]], bool(_POORER.search(path.name)))):
         name = stem(path).replace("-trans", "-word") if formats[path] == "isip" else stem(path)
         best.setdefault((path.parent, name if named[path] else path.name), path)
     kept = set(best.values())

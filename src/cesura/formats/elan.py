@@ -1,13 +1,14 @@
 """ELAN's annotation files. Each participant's speech is read from one tier, and word times from another."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 import polars as pl
 from lxml import etree
 
-from cesura.formats.elan_tiers import choose_tiers, read_tiers, seconds_in
+from cesura.formats.elan_tiers import Tier, choose_tiers, read_tiers, seconds_in
 from cesura.formats.textgrid import in_utterances
 from cesura.formats.transcript import LISTED, Transcript
 from cesura.formats.xml_text import parse_xml
@@ -26,22 +27,28 @@ _ROWS = {
 
 
 def read(paths: list[Path], encoding: str | None) -> Transcript:
-    rows, listed, unread = [], [], []
+    tiers, listed = {}, []
     for path in track(paths, "Reading", len(paths)):
         root = parse_xml(path)
         if root.tag != "ANNOTATION_DOCUMENT":
             raise CesuraError("is XML but not an ELAN document; give its .eaf file", path)
         location, origin = _recording(root, path)
-        tiers = read_tiers(root, origin, path)
-        chosen = choose_tiers(tiers, path)
+        tiers[path] = read_tiers(root, origin, path)
+        listed += [(None, None, location, None, str(path))] if location else []
+    return replace(from_tiers(tiers), listed=pl.DataFrame(listed, schema=LISTED, orient="row"))
+
+
+def from_tiers(files: dict[Path, list[Tier]]) -> Transcript:
+    rows, unread = [], []
+    for path, tiers in files.items():
+        chosen, file = choose_tiers(tiers, path), str(path)
         rows += [
-            (role, tier.speaker, text, start, end, None if given else "estimated", str(path))
+            (role, tier.speaker, text, start, end, None if given else "estimated", file)
             for tier, role in chosen
             for text, (start, end, given) in tier.entries
         ]
         used = {tier.name for tier, _ in chosen}
         unread += [f"{tier.name!r} in {path}" for tier in tiers if tier.top and tier.name not in used]
-        listed += [(None, None, location, None, str(path))] if location else []
     table = pl.DataFrame(rows, schema=_ROWS, orient="row")
     words, utterances, phones = (
         table.filter(role=role).drop("role") for role in ("words", "utterances", "phones")
@@ -56,7 +63,6 @@ def read(paths: list[Path], encoding: str | None) -> Transcript:
         tokens,
         phones.drop("timing").rename({"text": "phone"}).with_columns(conversation=pl.lit(None, pl.String)),
         repairs=(f"tiers not read as speech: {len(unread):,} (the first is {unread[0]})",) if unread else (),
-        listed=pl.DataFrame(listed, schema=LISTED, orient="row"),
     )
 
 

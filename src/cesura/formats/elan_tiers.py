@@ -34,7 +34,7 @@ class Tier:
 
 def choose_tiers(tiers: list[Tier], path: Path) -> list[tuple[Tier, str]]:
     """Each speaker's best tier of utterances, of words and of phones, with those roles."""
-    usable = [tier for tier in tiers if tier.role != "other" and (tier.role or tier.top)]
+    usable = [tier for tier in tiers if tier.role not in ("other", "breaks") and (tier.role or tier.top)]
     # Beside tiers that name a participant, or else a role, the rest are the annotator's notes.
     usable = (
         [tier for tier in usable if tier.participant] or [tier for tier in usable if tier.by_name] or usable
@@ -95,17 +95,17 @@ def read_tiers(root: etree._Element, origin: float, path: Path) -> list[Tier]:
                     texts.setdefault(span, []).append(text)
         entries += [(" ".join(parts), span) for span, parts in texts.items()]
         top, kind = _top(tier, elements), tier.get("LINGUISTIC_TYPE_REF", "")
-        own = _role(name)
+        own = role_of(name)
         closed = kind in kinds and kinds[kind].get("CONTROLLED_VOCABULARY_REF")
         participant = top.get("PARTICIPANT") or tier.get("PARTICIPANT") or None
-        speaker = participant or _speaker(top.get("TIER_ID", ""))
-        role = "other" if closed else own or _role(kind)
+        speaker = participant or speaker_of(top.get("TIER_ID", ""))
+        role = "other" if closed else own or role_of(kind)
         if entries:
             tiers.append(Tier(name, tier is top, role, bool(own), participant, speaker, aligned, entries))
     return tiers
 
 
-def _role(name: str) -> str:
+def role_of(name: str) -> str:
     return (
         "other"
         if _NOT_SPEECH.search(name)
@@ -113,7 +113,7 @@ def _role(name: str) -> str:
     )
 
 
-def _speaker(name: str) -> str | None:
+def speaker_of(name: str) -> str | None:
     rest = _TEXT.sub("", _NOT_SPEECH.sub("", name)).strip(" -_@:/.()")
     return None if rest == "default" else role_and_speaker(name if role_and_speaker(name)[0] else rest)[1]
 

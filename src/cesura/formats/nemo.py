@@ -1,5 +1,6 @@
 """NeMo's manifests: an object for each utterance, with `audio_filepath`, `text`, `offset` and `duration`."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ import polars as pl
 from cesura.formats.json_text import laid_out
 from cesura.formats.recognise import names_from_paths
 from cesura.formats.transcript import Transcript, listing, table_of
+
+_BY_PATH = "\0"  # opens the name of a conversation that is still its recording's whole path
 
 
 class _Entry(msgspec.Struct, gc=False):
@@ -28,9 +31,11 @@ class _Entry(msgspec.Struct, gc=False):
 def from_records(records: list[Any], path: Path) -> Transcript:
     """Each recording is a conversation, named for now by its whole path."""
     entries = laid_out(records, list[_Entry], "NeMo's manifests", path)
+    folder = str(path.absolute().parent)
     written = any(entry.text for entry in entries)
     rows = [
         (
+            f"{_BY_PATH}{os.path.join(folder, entry.audio_filepath)}",  # noqa: PTH118
             entry.audio_filepath,
             entry.speaker_id if entry.speaker is None else entry.speaker,
             number,
@@ -42,22 +47,23 @@ def from_records(records: list[Any], path: Path) -> Transcript:
         for number, entry in enumerate(entries)
     ]
     tokens = table_of(
-        rows, ("conversation", "speaker", "utterance", "start", "end", "language", "text"), path
+        rows, ("conversation", "name", "speaker", "utterance", "start", "end", "language", "text"), path
     )
     # An offset with no duration runs to the recording's end, which is not known here.
     start = pl.col("start")
     tokens = tokens.with_columns(earliest=start, start=pl.when(pl.col("end").is_not_null()).then(start))
-    recordings = tokens.select("conversation", "file", location="conversation").unique(maintain_order=True)
-    return Transcript(tokens, listed=listing(recordings))
+    recordings = tokens.select("conversation", "file", location="name").unique(maintain_order=True)
+    return Transcript(tokens.drop("name"), listed=listing(recordings))
 
 
 def with_short_names(transcript: Transcript) -> Transcript:
     """Recordings keep only as much of their paths as tells them apart, over all the manifests."""
     listed = transcript.listed
-    locations = listed.filter(pl.col("conversation") == pl.col("location"))["location"].unique()
+    locations = listed["conversation"].filter(listed["conversation"].str.starts_with(_BY_PATH)).unique()
     if locations.is_empty():
         return transcript
-    short = pl.col("conversation").replace(names_from_paths(locations.to_list()))
+    names = names_from_paths(locations.str.replace_all(_BY_PATH, "").to_list())
+    short = pl.col("conversation").replace({_BY_PATH + location: name for location, name in names.items()})
     return replace(
         transcript, tokens=transcript.tokens.with_columns(short), listed=listed.with_columns(short)
     )

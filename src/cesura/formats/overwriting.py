@@ -15,7 +15,8 @@ def refuse_transcripts(paths: list[Path], targets: Iterable[Path], reading: dict
     if not (paths and existing):
         return
     format = reading.get("format") and format_named(reading["format"])
-    inputs = {path.resolve() for path in (*paths, *discover(paths, format, reading.get("encoding")).formats)}
+    found = discover(paths, format, reading.get("encoding"), go_on=True)
+    inputs = {path.resolve() for path in (*paths, *found.formats)}
     for target in existing:
         if target.resolve() in inputs or target.resolve().parent in inputs:
             raise CesuraError("is part of the corpus being read; write to another name", target)

@@ -20,6 +20,9 @@ class Format:
 _NUMBER = r"-?(\d+[.,]?\d*|\.\d+)(e-?\d+)?"
 _CTM_LINE = rf"\S+[ \t]+\S+[ \t]+-?\d*[.,]\d+[ \t]+{_NUMBER}[ \t]+\S+([ \t]+\S+){{0,3}}[ \t]*(\n\s*|\Z)"
 _STM_LINE = r"\S+[ \t]+\w[ \t]+\S+([ \t]+\d+\.\d+){2}[ \t]+<\S*,\S*>"
+# ELAN's export has no header: a tier, perhaps a participant, times to a millisecond, and the text.
+_ELAN_TIME = r'"?(?:\d\d:\d\d:)?\d+\.\d{3}"?\t'
+ELAN_ROW = rf'"?[^\W\d][^\t\n]*\t([^\t\n]*\t)??((?:{_ELAN_TIME}){{2,6}})[^\t\n]*(?:\n|\Z)'
 _CELL_END = r"""[ "]*([,;\t|]|$)"""
 _WORD_HEADER = rf"""(^|[,;\t|])[ "]*(word|token|text|transcript){_CELL_END}"""
 _OTHER_HEADER = rf"""(^|[,;\t|])[ "]*(start|begin|onset|speaker)([ _]?time)?{_CELL_END}"""
@@ -38,7 +41,7 @@ FORMATS = {
     "csv": Format(
         "csv_files",
         r"\.[ct]sv",
-        rf"(?im)(.*\n){{0,5}}(?=.*{_WORD_HEADER}).*{_OTHER_HEADER}",
+        rf"(?im)(.*\n){{0,5}}(?=.*{_WORD_HEADER}).*{_OTHER_HEADER}|{ELAN_ROW}",
         (".csv", ".tsv"),
     ),
     "subtitles": Format("captions", r"\.(vtt|srt)", r"\s*(WEBVTT|(\d+\s+)?\d+:\d\d:\d\d[,.]\d+ ?-->)"),

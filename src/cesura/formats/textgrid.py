@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from cesura.formats.break_tiers import with_breaks
 from cesura.formats.textgrid_tiers import Tier, choose_tiers
 from cesura.formats.textgrid_writer import write
 from cesura.formats.transcript import Transcript
@@ -16,6 +17,9 @@ __all__ = ["read", "write"]
 
 # An index such as [3] and a comment are matched only so that their digits are not taken for values.
 _VALUE = r'"(?:[^"]|"")*"|\[[0-9 ]*\]|![^\n]*|-?[0-9.]+(?:[eE][-+]?[0-9]+)?'
+_TIERS = dict.fromkeys(("file", "role", "speaker"), pl.String) | dict.fromkeys(
+    ("first", "stop", "width"), pl.Int64
+)
 _FILES_A_BATCH = 256
 _DAMAGED = "is cut short or damaged; open it in Praat and save it as a text file"
 _PAUSE = r"^(sil|sp|SIL|SP|_|#|<p:>|\s*)$"
@@ -35,20 +39,31 @@ def _read_batch(paths: list[Path], encoding: str | None) -> Transcript:
     chosen, first = [], 0
     for path, count in zip(paths, files.list.len(), strict=True):
         for tier, role, speaker in choose_tiers(list(_tiers(values, first, first + count, path)), path):
-            chosen.append((str(path), role, speaker, tier.first, tier.first + 3 * tier.size))
+            width = 2 if tier.of_points else 3
+            chosen.append((str(path), role, speaker, tier.first, tier.first + width * tier.size, width))
         first += count
-    schema = {"file": pl.String, "role": pl.String, "speaker": pl.String, "first": pl.Int64, "stop": pl.Int64}
-    tiers = pl.DataFrame(chosen, schema=schema, orient="row")
+    tiers = pl.DataFrame(chosen, schema=_TIERS, orient="row")
     intervals = _intervals(values, tiers)
-    words, utterances, phones = (
-        intervals.filter(role=role).drop("role") for role in ("words", "utterances", "phones")
+    words, utterances, phones, breaks = (
+        intervals.filter(role=role).drop("role") for role in ("words", "utterances", "phones", "breaks")
     )
+    if not breaks.is_empty():
+        words = with_breaks(words, breaks)
+    spoken = {file for file, role, *_ in chosen if role in ("words", "utterances")}
+    repairs = tuple(
+        f"no tier of words, so its phones are read as words: {path}"
+        for path in paths
+        if str(path) not in spoken
+    )
+    if repairs:
+        unspoken = phones.filter(~pl.col("file").is_in(list(spoken)))
+        words = pl.concat([words, unspoken.with_columns(word="text")], how="diagonal")
     phones = phones.rename({"text": "phone"}).with_columns(conversation=pl.lit(None, pl.String))
-    return Transcript(in_utterances(words, utterances), phones)
+    return Transcript(in_utterances(words, utterances), phones, repairs=repairs)
 
 
 def _tiers(values: pl.Series, first: int, stop: int, path: Path) -> Iterator[Tier]:
-    """The interval tiers among one file's values."""
+    """The tiers among one file's values."""
     header = values.slice(first, min(5, stop - first)).to_list()
     if len(header) < 2 or header[1] != '"TextGrid"':
         raise CesuraError("is not a TextGrid in text form; save it from Praat as a text file", path)
@@ -63,25 +78,22 @@ def _tiers(values: pl.Series, first: int, stop: int, path: Path) -> Iterator[Tie
         first, tier_first = first + 5 + size * (3 if has_intervals else 2), first + 5
         if first > stop:
             raise CesuraError(_DAMAGED, path)
-        if has_intervals:
-            yield Tier(
-                header[1].strip('"').replace('""', '"').strip(),
-                tier_first,
-                size,
-                values.slice(tier_first, first - tier_first),
-            )
+        name = header[1].strip('"').replace('""', '"').strip()
+        yield Tier(name, tier_first, size, values.slice(tier_first, first - tier_first), not has_intervals)
     if first != stop:
         raise CesuraError(_DAMAGED, path)
 
 
 def _intervals(values: pl.Series, tiers: pl.DataFrame) -> pl.DataFrame:
     rows = (
-        tiers.select("file", "role", "speaker", place=pl.int_ranges("first", "stop", 3))
+        tiers.select("file", "role", "speaker", "width", place=pl.int_ranges("first", "stop", "width"))
         .explode("place")
         .drop_nulls("place")
     )
-    start, end, text = (values.gather(rows["place"] + field) for field in range(3))
-    rows = rows.drop("place").with_columns(
+    start, end, text = (
+        values.gather(rows["place"] + field) for field in (0, rows["width"] - 2, rows["width"] - 1)
+    )
+    rows = rows.drop("place", "width").with_columns(
         start=start.cast(pl.Float64, strict=False), end=end.cast(pl.Float64, strict=False), text=text
     )
     faulty = rows.filter(
@@ -101,7 +113,10 @@ def in_utterances(words: pl.DataFrame, utterances: pl.DataFrame) -> pl.DataFrame
     voice = ["file", "speaker"]
     unknown_speech = pl.col("text") == "spn"
     words = words.with_columns(
-        word=pl.when(unknown_speech).then("text"), kind=pl.when(unknown_speech).then(pl.lit("unknown_speech"))
+        word=pl.when(unknown_speech)
+        .then("text")
+        .otherwise(pl.col("word") if "word" in words.columns else None),
+        kind=pl.when(unknown_speech).then(pl.lit("unknown_speech")),
     )
     if utterances.is_empty():
         return words

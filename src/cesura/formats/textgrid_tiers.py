@@ -12,11 +12,13 @@ from cesura.runtime.errors import CesuraError
 
 _ROLES = {
     "words": r"words?|ort(?:-mau)?|tokens?|tokensalign|mots?|wort|wörter|palabras?|woord(?:en)?",
-    "other": r"kan(?:-mau)?|mas|syll\w*|tones?|breaks?|tobi|notes?|comments?|misc|pos|gloss"
+    "other": r"kan(?:-mau)?|mas|syll\w*|tones?|tobi|notes?|comments?|misc|pos|gloss"
     r"|translation|silences?",
+    "breaks": r"breaks?|break[ _-]?ind(?:ex|ices)",
     "phones": r"phon(?:es?|emes?|s|align)?|segments?|mau",
     "utterances": r"utt(?:erances?|s)?|phrases?|sentences?|ipus?|turns?|transcript(?:ion)?|ortho\w*|text|trn",
 }
+MOST_TIERS = 1000
 _LONGEST_NAME = 200
 _JOINT = r"[\s\-_@:/.(]+"
 _NAMED = {
@@ -29,8 +31,9 @@ _NAMED = {
 class Tier:
     name: str
     first: int  # where its values begin
-    size: int  # in intervals
+    size: int  # in intervals or points
     values: pl.Series
+    of_points: bool = False
 
 
 def choose_tiers(tiers: list[Tier], path: Path) -> list[tuple[Tier, str, str | None]]:
@@ -39,12 +42,15 @@ def choose_tiers(tiers: list[Tier], path: Path) -> list[tuple[Tier, str, str | N
     Where no tier is named for words or utterances, each tier that is not named for something else is a
     speaker's. Tiers of one name are different speakers, unless one is a copy of the other.
     """
+    if len(tiers) > MOST_TIERS:
+        raise CesuraError(f"has over the limit of {MOST_TIERS:,} tiers; remove those with no speech", path)
     distinct = [
         tier
         for index, tier in enumerate(tiers)
         if not any(other.name == tier.name and other.values.equals(tier.values) for other in tiers[:index])
     ]
     named = [(tier, *role_and_speaker(tier.name)) for tier in distinct]
+    named = [entry for entry in named if entry[1] == "breaks" or not entry[0].of_points]
     speakers_of = {role: {speaker for _, found, speaker in named if found == role} for role in _ROLES}
     if speakers_of["words"]:
         # Beside words, a tier of utterances only groups those of its own speaker.
@@ -52,9 +58,9 @@ def choose_tiers(tiers: list[Tier], path: Path) -> list[tuple[Tier, str, str | N
     elif not speakers_of["utterances"]:
         named = [(tier, role or _role_by_content(tier), speaker) for tier, role, speaker in named]
     named = [entry for entry in named if entry[1] not in ("", "other")]
-    if all(role == "phones" for _, role, _ in named):
-        names = ", ".join(repr(tier.name) for tier in tiers) or "none"
-        raise CesuraError(f"has no tier of words (its interval tiers: {names}); name one 'words'", path)
+    if all(role == "breaks" for _, role, _ in named):
+        names = ", ".join(repr(tier.name) for tier in tiers)[:200] or "none"
+        raise CesuraError(f"has no tier of words (its tiers: {names}); name one 'words'", path)
     totals, seen = Counter(entry[1:] for entry in named), Counter[tuple[str, str | None]]()
     chosen = []
     for tier, role, speaker in named:

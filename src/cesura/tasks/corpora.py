@@ -6,14 +6,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from cesura.corpus.parts import Parts
 from cesura.corpus.summary import summarise
 from cesura.corpus.table import Corpus
 from cesura.formats.discover import discover
 from cesura.formats.overwriting import refuse_transcripts
-from cesura.formats.registry import format_named, format_to_write, module_of
+from cesura.formats.registry import format_named, format_to_write, is_stream, module_of
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
-from cesura.runtime.progress import track
+from cesura.runtime.progress import log, track
 
 Source = Corpus | PathLike | Iterable[PathLike]
 
@@ -47,21 +48,55 @@ def read(
     )
 
 
+def _read_what_can_be(source: Source, reading: dict[str, Any]) -> tuple[Corpus, list[CesuraError]]:
+    """The corpus of the files that are sound, and an error for each of the others."""
+    try:
+        return read(source, **reading), []
+    except CesuraError:
+        if isinstance(source, Corpus):
+            raise
+        from cesura.formats.salvage import bad_files
+
+        format, audio, encoding = (reading.get(key) for key in ("format", "audio", "encoding"))
+        found = discover(_paths(source), format and format_named(format), encoding, go_on=True)
+        bad = bad_files(found.formats, audio and Path(audio), encoding)
+        if not (bad or found.refused) or len(bad) == len(found.formats):
+            raise
+    sound = [path for path in found.formats if path not in bad]
+    return read(sound, **reading), [*found.refused, *bad.values()]
+
+
+def _name_bad_files(errors: list[CesuraError], outcome: str, finished: object) -> None:
+    if not errors:
+        return
+    from cesura.runtime.failures import UnfinishedError
+
+    for error in errors[:-1]:
+        log.warning("%s", error)
+    unfinished = UnfinishedError(f"{errors[-1]}. Bad files: {len(errors):,}; the others {outcome}")
+    unfinished.finished = finished
+    raise unfinished
+
+
 def check(source: Source, **reading: Any) -> dict[str, Any]:
     """Counts of what the corpus holds, and what reading it had to mend. `reading` is passed to `read`."""
-    corpus = read(source, **reading)
+    corpus, errors = _read_what_can_be(_listed(source), reading)
     for path in corpus.audio["path"].unique(maintain_order=True):
         if not Path(path).is_file():
             raise CesuraError("the corpus's recording is no longer there; give its folder as --audio", path)
-    return summarise(corpus)
+    counts = summarise(corpus)
+    _name_bad_files(errors, "can be read", counts)
+    return counts
 
 
 def import_corpus(source: Source, folder: PathLike, **reading: Any) -> Corpus:
     """Save the corpus as Parquet tables that open fast, in a new folder or over an earlier import."""
     parquet = module_of("parquet")
     parquet.check_folder(Path(folder))
-    corpus = read(source, **reading)
-    parquet.save(corpus, Path(folder))
+    corpus, errors = _read_what_can_be(_listed(source), reading)
+    folder = Path(f"{Path(folder).resolve()}.partial" if errors else folder)
+    parquet.save(corpus, folder)
+    _name_bad_files(errors, f"are in {folder}", corpus)
     return corpus
 
 
@@ -71,13 +106,22 @@ def export(source: Source, path: PathLike, **reading: Any) -> list[Path]:
     A name that holds `{conversation}` gives each conversation a file of its own.
     """
     write = module_of(format_to_write(Path(path))).write
-    source = source if isinstance(source, Corpus) else _paths(source)
-    corpus = read(source, **reading)
+    corpus, errors = _read_what_can_be(source := _listed(source), reading)
+    if errors and _EACH not in str(path):
+        if is_stream(Path(path)):
+            raise errors[0]
+        path = Path(path).with_stem(f"{Path(path).stem}.partial")
     targets = output_files(corpus, path)
     refuse_inputs(source, targets, reading)
     for target, part in track(targets.items(), "Writing", len(targets)):
         write(part, target)
+    _name_bad_files(errors, f"are in {path}", list(targets))
     return list(targets)
+
+
+def _listed(source: Source) -> Source:
+    """A generator of paths can be gone through only once."""
+    return source if isinstance(source, Corpus) else _paths(source)
 
 
 def _paths(source: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -93,18 +137,12 @@ def output_files(corpus: Corpus, path: PathLike) -> dict[Path, Corpus]:
 
 
 def _file_for_each(corpus: Corpus, pattern: str) -> dict[Path, Corpus]:
-    tokens, utterances, phones, audio = (
-        table.partition_by("conversation", as_dict=True)
-        for table in (corpus.tokens, corpus.utterances, corpus.phones, corpus.audio)
-    )
     targets = {}
-    for key, own in tokens.items():
-        target = Path(pattern.replace(_EACH, re.sub(r'^\.|[\x00-\x1f/\\:*?"<>|]', "_", key[0])))
+    for name, part in zip(corpus.conversations, Parts(corpus), strict=True):
+        target = Path(pattern.replace(_EACH, re.sub(r'^\.|[\x00-\x1f/\\:*?"<>|]', "_", name)))
         if target in targets:
-            raise CesuraError(f"would hold {key[0]!r} and another conversation; rename one of them", target)
-        own = own.with_columns(own["utterance"] - own["utterance"][0])
-        sides = phones.get(key, corpus.phones.clear()), audio.get(key, corpus.audio.clear())
-        targets[target] = Corpus(own, utterances[key], *sides, corpus.language)
+            raise CesuraError(f"would hold {name!r} and another conversation; rename one of them", target)
+        targets[target] = part
     return targets
 
 
