@@ -1,0 +1,1 @@
+"""Random forests of decision trees over words, prosodic breaks and binned prosody."""
