@@ -1,1 +1,1 @@
-"""The local browser."""
+"""The local browser for an index."""

@@ -29,7 +29,8 @@ def word_views(corpus: Corpus) -> pl.DataFrame:
         return _as_marked(words, corpus.language).select(_COLUMNS)
     from cesura.tasks.annotate import BUNDLED, decide, load_events
 
-    return decide(load_events(BUNDLED), corpus).select(_COLUMNS)
+    # The tagger alone is within half a point of the default method, and far quicker to start.
+    return decide(load_events(BUNDLED), corpus, "tagger").select(_COLUMNS)
 
 
 def _as_marked(words: pl.DataFrame, language: str) -> pl.DataFrame:

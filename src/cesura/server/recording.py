@@ -1,0 +1,75 @@
+"""One recording, made ready to read and hear."""
+
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from cesura.corpus.table import WORD_KINDS, Corpus
+from cesura.formats.labels import with_labels
+from cesura.formats.readable import shown_tokens
+from cesura.retrieval.analyser import analyser_for
+from cesura.server.sound import Sound
+from cesura.tasks.summarize import both_views, summary_of
+
+Rows = list[dict[str, Any]]
+_LONGEST_PARAGRAPH = 100  # words, after which the next sentence opens another
+_text, _passage = pl.col("text"), pl.col("passage")
+
+
+class Recording:
+    def __init__(self, indexed: Corpus):
+        self._indexed = indexed
+
+    @cached_property
+    def sound(self) -> Sound | None:
+        return Sound(self._indexed.audio) if self._indexed.has_audio else None
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return with_labels(self._indexed)
+
+    @cached_property
+    def _views(self) -> pl.DataFrame:
+        return both_views(self.corpus)
+
+    @cached_property
+    def tokens(self) -> pl.DataFrame:
+        """In reading order: row, speaker, start, end, text, clean (null if left out), opens, paragraph."""
+        clean = shown_tokens(self.corpus, self._views, clean=True).select("row", clean="text")
+        tokens = shown_tokens(self.corpus, self._views, clean=False)
+        tokens = tokens.join(clean, on="row", how="left", maintain_order="left")
+        tokens = tokens.with_columns(turn=pl.col("speaker").rle_id(), opens=_passage.is_first_distinct())
+        part = (pl.int_range(pl.len()).over("turn") // _LONGEST_PARAGRAPH).alias("part")
+        tokens = tokens.with_columns(part).with_columns(pl.col("part").first().over(_passage))
+        return tokens.with_columns(paragraph=pl.struct("turn", "part").rle_id())
+
+    def paragraphs(self, query: str) -> list[Rows]:
+        """The tokens, each with whether it `matches` a term of the query."""
+        analyser = analyser_for(self.corpus.language)
+        wanted = set(analyser.terms(query))
+        types = self.tokens["text"].unique().to_list() if wanted else []
+        matching = pl.Series(
+            [text for text in types if wanted.intersection(analyser.terms(text))], dtype=pl.String
+        )
+        paragraphs: dict[int, Rows] = {}
+        for token in self.tokens.with_columns(matches=_text.is_in(matching.implode())).iter_rows(named=True):
+            paragraphs.setdefault(token["paragraph"], []).append(token)
+        return list(paragraphs.values())
+
+    def row_of(self, indexed_row: int) -> int | None:
+        """The row here of one in the index. Taking out tags and loose marks leaves the words in step."""
+        is_word = pl.col("kind").is_in(WORD_KINDS) & _text.str.contains(r"^[^<{]*\w")
+        before, after = (
+            each.tokens.select(is_word.arg_true()).to_series() for each in (self._indexed, self.corpus)
+        )
+        return after[min(int((before < indexed_row).sum()), len(after) - 1)] if len(after) else None
+
+    def summary(self, words: int, query: str | None) -> Rows:
+        summary = summary_of(self.corpus, self._views, words, query)
+        return [] if summary is None else summary.to_dicts()
+
+    def spoken(self, speakers: list[str | None], start: int, end: int) -> Rows:
+        """These speakers' tokens in a stretch, each with its `number` among all of theirs."""
+        own = self.tokens.filter(pl.col("speaker").is_in(speakers, nulls_equal=True)).with_row_index("number")
+        return own.filter(pl.col("start") < end, pl.col("end") > start).to_dicts()
