@@ -18,7 +18,7 @@ from cesura.store.records import Record
 from cesura.topics.counts import Counts
 
 Method = Literal["plsa", "lda"]
-_PRIORS = {"plsa": (0.01, 0.01), "lda": (0.5, 0.3)}  # counts added to each topic of a document; of a term
+_PRIORS = {"plsa": (0.1, 0.01), "lda": (0.5, 0.03)}  # counts added to each topic of a document; of a term
 _THREADED_CELLS = 1 << 22
 
 
@@ -52,16 +52,15 @@ def fit_topics(
 ) -> tuple[Topics, Floats]:
     """`size` topics, and P(T_k | D) for the documents, with shape (documents, topics)."""
     random, by_term = np.random.default_rng(seed), counts.T.tocsr()
-    prior, term_prior = _PRIORS[method]
     documents = np.ones((counts.shape[0], size), np.float32)
     terms = 1 + random.random((counts.shape[1], size), np.float32)
     for done in track(range(passes), f"Fitting {method.upper()}", passes):
         # From a random start variational Bayes drops topics too soon, so it starts from PLSA's steps.
         bayes = method == "lda" and done >= passes // 2
-        totals = terms.sum(axis=0)
+        (prior, term_prior), totals = _PRIORS["lda" if bayes else "plsa"], terms.sum(axis=0)
         _update(counts, documents, _weights(terms, bayes) / totals, prior, bayes, 2)
         _update(by_term, terms, _weights(documents, bayes) / totals, term_prior, bayes, 1)
-    topics = Topics(method, (terms / terms.sum(axis=0, dtype=float)).astype(np.float32), prior)
+    topics = Topics(method, (terms / terms.sum(axis=0, dtype=float)).astype(np.float32), _PRIORS[method][0])
     return topics, documents / documents.sum(axis=1, keepdims=True)
 
 

@@ -15,8 +15,8 @@ from cesura.topics.latent import Topics, fit_topics
 @dataclass(frozen=True)
 class Inferred(Source):
     topics: Topics
-    passage_words, sharpness = 200, 8.0
-    passes: ClassVar[int] = 5
+    passage_words, sharpness = 400, 32.0
+    passes: ClassVar[int] = 10  # of EM for each query; more add little
 
     @classmethod
     def estimate(cls, passages: Passages, recipe: Recipe) -> Self:
