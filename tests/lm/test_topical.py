@@ -15,6 +15,7 @@ from cesura.lm.mixture import Mixture
 from cesura.lm.registry import model_from_record
 from cesura.lm.rivals import Rivals
 from cesura.lm.topical.history import BLOCK_WORDS, MEMORY
+from cesura.lm.topical.passages import Training
 from cesura.lm.topical.tuning import fit_weights
 from cesura.runtime.threads import jobs
 
@@ -56,7 +57,7 @@ def talks(seed, count, turns=16):
     }
 
 
-TRAIN, DEV, TEST = corpus_of(talks(0, 36)), corpus_of(talks(1, 6)), corpus_of(talks(2, 6))
+TRAIN, DEV, TEST = corpus_of(talks(0, 24, 24)), corpus_of(talks(1, 6)), corpus_of(talks(2, 6))
 
 
 @cache
@@ -117,7 +118,7 @@ def test_the_cache_equals_its_formula():
 
 @pytest.mark.parametrize("method", KINDS)
 def test_the_future_changes_no_score_even_when_it_is_training_text(method):
-    model, past, known = trained(method, no_cache=True), talks(2, 1)["2-00"], talks(0, 1)["0-00"]
+    model, past, known = trained(method, no_cache=True), talks(2, 1)["2-00"], talks(0, 1, 24)["0-00"]
     short, long = corpus_of({"a": [*past[:-1], past[-1][:1]]}), corpus_of({"a": past + known})
     np.testing.assert_allclose(model.score(long).words[: len(short)], model.score(short).words, atol=1e-5)
 
@@ -179,7 +180,10 @@ def test_a_conversation_never_retrieves_itself(method):
     own["0-03"] = [said(random, "secret", 20) for _ in range(12)]
     model = trained(method, no_cache=True)
     base = cesura.train("ngram", corpus_of(own), order=1)
-    model, tunings = type(model).estimate(base, None, model.recipe, corpus_of(own)), model.tunings
+    model, tunings = (
+        type(model).estimate(base, None, model.recipe, Training(corpus_of(own), base.vocabulary)),
+        model.tunings,
+    )
     model.tunings = tunings
     secret = np.char.startswith(model.vocabulary.words, "tsecret")
 
@@ -204,7 +208,7 @@ def test_a_conversation_never_retrieves_itself(method):
 
 @pytest.mark.parametrize("method", RELEVANCE)
 def test_a_training_conversation_still_retrieves_the_others(method):
-    assert gain(trained(method, no_cache=True), TRAIN.select(["0-00"]))[80:].mean() > 0.2
+    assert gain(trained(method, no_cache=True), TRAIN.select(["0-00"]))[160:].mean() > 0.2
 
 
 def test_any_normalised_base_serves_and_the_model_serves_in_turn():
@@ -216,6 +220,11 @@ def test_any_normalised_base_serves_and_the_model_serves_in_turn():
     np.testing.assert_allclose(mixed.distribution(TEST, range(60)).sum(axis=1), 1, atol=1e-5)
     refitted = trained("tprm").refit(TRAIN)
     np.testing.assert_allclose(refitted.score(TEST).words, trained("tprm").score(TEST).words)
+
+
+def test_the_default_is_the_method_that_does_better_on_dev():
+    chosen = cesura.train("relevance", TRAIN, dev=DEV, order=2)
+    assert chosen.recipe.method == max(["tprm", "prm"], key=lambda method: gain(trained(method), DEV).sum())
 
 
 def test_one_job_and_two_agree(monkeypatch):
@@ -298,7 +307,10 @@ def test_the_command_trains_a_model_that_predicts(run, tmp_path):
     facts = json.loads(
         run("train", "relevance", "train.txt", "--size", 12, "-o", "m.cesura", "--json").stdout
     )
-    assert (facts["method"], facts["size"]) == ("tprm", 12)
+    assert facts["size"] == 12
     opening = "t3_1 t3_2 t3_3 t3_4 t3_5 t3_6 t3_7 t3_8 c1"
-    words = [entry["word"] for entry in cesura.predict(tmp_path / "m.cesura", opening, top=12)["next"]]
-    assert {word[:2] for word in words if word.startswith("t")} == {"t3"}
+    following = cesura.predict(tmp_path / "m.cesura", opening, top=300)["next"]
+    topics = [
+        sum(entry["probability"] for entry in following if entry["word"][:2] == f"t{n}") for n in range(6)
+    ]
+    assert topics[3] > sum(topics) / 2

@@ -22,7 +22,9 @@ def train_relevance(
     vocab_size: options.VocabSize = None,
     order: options.Order = 3,
     base: options.Base = None,
-    method: Annotated[str, typer.Option(help="tprm, prm, trm or rm.")] = "tprm",
+    method: Annotated[
+        str | None, typer.Option(help="tprm, prm, trm or rm. [default: the better of the first two]")
+    ] = None,
     size: Annotated[
         int | None,
         typer.Option(help="Topics [default: 8 to 128]; for prm, partners [100]; for rm, passages [32]."),

@@ -1,11 +1,13 @@
 """`train relevance`, `topics`, `cache` and `triggers`."""
 
 from functools import partial
+from operator import itemgetter
 from typing import TypeVar, cast
 
 from cesura.lm.protocol import Model, NormalisedModel
 from cesura.lm.topical.cache import CacheModel
 from cesura.lm.topical.model import CACHE, LARGEST_SIZE, TopicalModel
+from cesura.lm.topical.passages import Training
 from cesura.lm.topical.relevance import RelevanceModel
 from cesura.lm.topical.sources import Recipe
 from cesura.lm.topical.topics import TopicModel
@@ -38,9 +40,9 @@ def train_topical(
     no_prosody: bool = False,
     seed: int = 0,
 ) -> Trained:
-    """Adapt an n-gram, or `base`, to the conversation so far. The family's first method is its default."""
-    method = method.lower() if method else next(iter(family.methods))
-    if method not in family.methods:
+    """Adapt an n-gram, or `base`, to the conversation so far. Of several default methods, `dev` picks one."""
+    methods = (method.lower(),) if method else family.defaults
+    if methods[0] not in family.methods:
         raise CesuraError(
             f"there is no {family.kind} method {method!r}; choose {' or '.join(family.methods)}"
         )
@@ -53,11 +55,15 @@ def train_topical(
     ground = prepare(corpus, dev, vocab_size=vocab_size, order=order, base=base)
     check_needs(ground.base, ground.dev)
     topics = min(max(len(ground.train) // _WORDS_PER_TOPIC, _FEWEST_TOPICS), _MOST_TOPICS)
-    recipe = Recipe(method, size or _SIZES.get(method, topics), seed, linear)
-    model = family.estimate(ground.base, ground.reference, recipe, ground.train)
-    names = [method] if no_cache or method == CACHE else [CACHE, method]
-    tune(model, names, ground.dev, cast(NormalisedModel, ground.reference))
-    return model
+    training = Training(ground.train, ground.base.vocabulary)
+
+    def fit(method: str) -> tuple[float, Trained]:
+        recipe = Recipe(method, size or _SIZES.get(method, topics), seed, linear)
+        model = family.estimate(ground.base, ground.reference, recipe, training)
+        names = [method] if no_cache or method == CACHE else [CACHE, method]
+        return tune(model, names, ground.dev, cast(NormalisedModel, ground.reference)), model
+
+    return max(map(fit, methods), key=itemgetter(0))[1]
 
 
 train_relevance = partial(train_topical, RelevanceModel)

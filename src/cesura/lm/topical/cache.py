@@ -7,5 +7,5 @@ from cesura.lm.topical.sources import Source
 
 
 class CacheModel(TopicalModel):
-    kind = "cache"
+    kind, defaults = "cache", (CACHE,)
     methods: ClassVar[dict[str, type[Source]]] = {CACHE: Cache}

@@ -6,7 +6,7 @@ a conversation has said if that is less, and its lowest bits name the fold that 
 
 import numpy as np
 
-from cesura.lm.conversation.context import PROMPTER, Heard, count_within
+from cesura.lm.conversation.context import PROMPTER, count_within
 from cesura.lm.topical.history import History
 from cesura.lm.topical.passages import Training, conversations_of
 from cesura.runtime.arrays import Ints
@@ -16,15 +16,18 @@ NO_FOLD, EVERY_FOLD = -1, 15
 _FOLD_BITS = np.uint64(15)
 _RUN, _STRIDE = 12, 4
 _MOST_OWNERS = 3  # A run that more conversations share is a stock phrase.
-_SUSPECT_WORDS = 16  # For so long after one match, nothing is retrieved.
-_SURE_MATCHES, _SURE_WORDS = 8, 500  # So many matches within so many words bar a fold for as many more.
+# One match stops all retrieval for a few words, and several within the window for longer. Only a sure copy
+# is worth a model without its fold: a quoted paragraph is not.
+_SUSPECT_WORDS, _LIKELY_WORDS, _WINDOW_WORDS = 16, 200, 500
+_LIKELY_MATCHES, _SURE_MATCHES = 8, 32
 _MULTIPLIER = 0x9E3779B97F4A7C15
 
 
 def fingerprints(training: Training) -> Ints:
     """Sorted. Past a conversation's opening, only every few runs are kept."""
-    spoken, depths = _spoken(training.heard)
-    hashes = _hashes(training.heard.words[spoken], depths, np.arange(len(spoken)) - 1)
+    spoken = training.spoken
+    depths = count_within(training.conversations[spoken])
+    hashes = _hashes(training.words[spoken], depths, np.arange(len(depths)) - 1)
     order = np.argsort(hashes, kind="stable")
     hashes, talks, depths = hashes[order], training.talks[spoken][order], depths[order]
     changes = np.append(True, hashes[1:] != hashes[:-1])
@@ -39,14 +42,15 @@ def fingerprints(training: Training) -> Ints:
 def barred_folds(known: Ints, history: History) -> Ints:
     """For each position, the fold that it must not retrieve, or NO_FOLD, or EVERY_FOLD."""
     heard, barred = history.heard, np.full(len(history.words), NO_FOLD)
-    spoken, depths = _spoken(heard)
     if not len(known):
         return barred
-    before = np.append(0, np.cumsum(heard.voices != PROMPTER))
+    spoken = heard.voices != PROMPTER
+    depths = count_within(conversations_of(heard)[spoken])
+    before = np.append(0, np.cumsum(spoken))
     first, settled, fork, stop = (
         before[ends] for ends in (heard.first, history.settled, history.fork, heard.stop)
     )
-    clock, parents = settled - first + stop - fork, np.arange(len(spoken)) - 1
+    clock, parents = settled - first + stop - fork, np.arange(len(depths)) - 1
     if (rival := heard.fork > 0).any():  # Its own words go on from those that were settled.
         depths[stop[rival]] = clock[rival]
         parents[fork[rival]] = settled[rival] - 1
@@ -63,19 +67,19 @@ def barred_folds(known: Ints, history: History) -> Ints:
             near = (latest >= 0) & (places[latest] >= first) & (clock <= (depths[places] + reaches)[latest])
             barred[near] = np.broadcast_to(bars, places.shape)[latest[near]]
 
+    def recurring(places: Ints, count: int) -> Ints:
+        earliest, last = places[: 1 - count], places[count - 1 :]
+        return last[
+            (last - earliest <= np.minimum(depths[last], _WINDOW_WORDS)) & (folds[last] == folds[earliest])
+        ]
+
     whole = depths[matches] >= _RUN - 1
     bar(matches, np.where(whole, _SUSPECT_WORDS, 1), EVERY_FOLD)
     matches = matches[whole & (matches < settled.max())]
-    earliest, last = matches[: 1 - _SURE_MATCHES], matches[_SURE_MATCHES - 1 :]
-    sure = last[(last - earliest <= np.minimum(depths[last], _SURE_WORDS)) & (folds[last] == folds[earliest])]
-    bar(sure, _SURE_WORDS, np.where(folds[sure] < FOLDS, folds[sure], EVERY_FOLD))
+    bar(recurring(matches, _LIKELY_MATCHES), _LIKELY_WORDS, EVERY_FOLD)
+    sure = recurring(matches, _SURE_MATCHES)
+    bar(sure, _LIKELY_WORDS, np.where(folds[sure] < FOLDS, folds[sure], EVERY_FOLD))
     return barred
-
-
-def _spoken(heard: Heard) -> tuple[Ints, Ints]:
-    """The places of the words, without prompts, and how many precede each in its conversation."""
-    spoken = np.flatnonzero(heard.voices != PROMPTER)
-    return spoken, count_within(conversations_of(heard)[spoken])
 
 
 def _hashes(words: Ints, depths: Ints, parents: Ints) -> Ints:

@@ -69,6 +69,7 @@ class Footing:
 
 class TopicalModel(ScaledModel):
     methods: ClassVar[dict[str, type[Source]]]
+    defaults: ClassVar[tuple[str, ...]]  # the methods that are tried, unless the user names one
     memory = MEMORY
 
     def __init__(self, base: NormalisedModel, reference: Model | None, recipe: Recipe, unigram: Floats):
@@ -78,9 +79,10 @@ class TopicalModel(ScaledModel):
         self.tunings: dict[str, Tuning] = {}  # for the sources that are in use
 
     @classmethod
-    def estimate(cls, base: NormalisedModel, reference: Model | None, recipe: Recipe, corpus: Corpus) -> Self:
+    def estimate(
+        cls, base: NormalisedModel, reference: Model | None, recipe: Recipe, training: Training
+    ) -> Self:
         """A model with its sources, and no tuning yet."""
-        training = Training(corpus, base.vocabulary)
         model = cls(base, reference, recipe, training.unigram())
         if recipe.method != CACHE:
             model.learn(training, training.passages(cls.methods[recipe.method].passage_words))
@@ -132,9 +134,11 @@ class TopicalModel(ScaledModel):
         """Whether it can score without whole distributions."""
         return self.recipe.linear or isinstance(self.base, NgramModel)
 
-    def score(self, corpus: Corpus) -> Scores:
-        if not self.is_sparse or not len(corpus):
-            return super().score(corpus) if len(corpus) else self.base.score(corpus)
+    def _score_batch(self, corpus: Corpus) -> Scores:
+        if not len(corpus):
+            return self.base.score(corpus)
+        if not self.is_sparse:
+            return super()._score_batch(corpus)
         return self._adapted(self.base.score(corpus), corpus.bounds, self._history(corpus), "Scoring")
 
     def score_rivals(self, rivals: Rivals) -> Scores:
@@ -188,7 +192,7 @@ class TopicalModel(ScaledModel):
     def refit(self, corpus: Corpus) -> Self | None:
         if (base := self.base.refit(corpus)) is None:
             return None
-        model = self.estimate(base, None, self.recipe, corpus)
+        model = self.estimate(base, None, self.recipe, Training(corpus, self.vocabulary))
         model.tunings = self.tunings
         return model
 

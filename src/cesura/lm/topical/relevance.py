@@ -19,7 +19,7 @@ from cesura.store.records import Record
 class RelevanceModel(TopicalModel):
     """It keeps its passages, so that it can estimate its source again without a fold that it recognises."""
 
-    kind = "relevance"
+    kind, defaults = "relevance", ("tprm", "prm")  # The first suits long talks, and the second short ones.
     methods: ClassVar[dict[str, type[Source]]] = {"tprm": Tprm, "prm": Prm, "trm": Trm, "rm": Rm}
     passages: Passages
     fingerprints: Ints

@@ -43,5 +43,5 @@ def topics_from_record(record: Record, vocabulary_size: int) -> Topics:
 
 
 class TopicModel(TopicalModel):
-    kind = "topics"
+    kind, defaults = "topics", ("plsa",)
     methods: ClassVar[dict[str, type[Source]]] = {"plsa": Inferred, "lda": Inferred}

@@ -20,5 +20,5 @@ class Triggers(Pairs):
 
 
 class TriggerModel(TopicalModel):
-    kind = "triggers"
+    kind, defaults = "triggers", ("triggers",)
     methods: ClassVar[dict[str, type[Source]]] = {"triggers": Triggers}

@@ -31,8 +31,11 @@ _DOUBTING_WORDS = 5  # imagined words that no source foresaw, which keep the wei
 _ROUNDS, _SETTLED = 500, 1e-4
 
 
-def tune(model: TopicalModel, names: list[str], dev: Corpus, ngram: NormalisedModel) -> None:
-    """Tune the named sources in turn. If the base is slow to ask, `ngram` stands in until the last step."""
+def tune(model: TopicalModel, names: list[str], dev: Corpus, ngram: NormalisedModel) -> float:
+    """Tune the named sources in turn, and return the log likelihood gained.
+
+    If the base is slow to ask, `ngram` stands in for it until the weights are fitted.
+    """
     history, quick = History(Context(dev, model.vocabulary)), model if model.is_sparse else model.on(ngram)
     footing = quick.footing(quick.base.score(dev), dev.bounds, history.words)
     positions = np.flatnonzero(np.arange(len(dev)) // _STRETCH % (len(dev) // _MOST_WORDS + 1) == 0)
@@ -53,8 +56,9 @@ def tune(model: TopicalModel, names: list[str], dev: Corpus, ngram: NormalisedMo
             terms.append(chosen)
         if quick is not model:
             terms = list(_dense_terms(model.base, dev, positions, list(zip(followers, tunings, strict=True))))
-        weights = fit_weights(np.array(terms))[0].tolist()
-    model.tunings = {n: replace(t, weight=w) for n, t, w in zip(names, tunings, weights, strict=True)}
+        weights, gain = fit_weights(np.array(terms))
+    model.tunings = {n: replace(t, weight=float(w)) for n, t, w in zip(names, tunings, weights, strict=True)}
+    return gain
 
 
 def _climb(
