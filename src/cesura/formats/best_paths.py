@@ -24,7 +24,7 @@ def write_best(best: pl.DataFrame, path: Path) -> None:
 
 
 def _ctm(best: pl.DataFrame, path: Path) -> pl.DataFrame:
-    """An utterance that has its place on a conversation's clock goes under that name; any other under its own."""
+    """An utterance with a place on its conversation's clock goes under that name; others under their ids."""
     best = best.with_columns(pl.col("text").str.extract_all(r"\S+")).filter(pl.col("text").list.len() > 0)
     untimed = pl.col("starts").is_null() | (
         pl.col("starts").list.drop_nulls().list.len() != pl.col("text").list.len()

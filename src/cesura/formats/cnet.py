@@ -1,4 +1,4 @@
-"""Confusion networks as JSON Lines: `id`, and `cnet`, a list of `[start, end, [[word, log posterior], ...]]`."""
+"""Confusion networks as JSON Lines, as in DSTC 2."""
 
 from collections.abc import Iterable, Iterator
 from math import nan

@@ -13,11 +13,12 @@ _THREE_COLUMNS = rf"-?{_NUMBER}[ \t]+{_NUMBER}[ \t]+\d+(?=\s|\Z)"
 _OPENINGS = {
     "nbest": r'\{.*"hyps"\s*:',
     "cnet": r'\{.*"cnet"\s*:',
-    "cloud": r'(?s:\{.*"(results|recognizedPhrases|combinedRecognizedPhrases|NBest)"\s*:)',
+    "cloud": r'(?s:\{.*"(results|recognizedPhrases|combinedRecognizedPhrases|NBest|alternatives)"\s*:)',
     "slf": r"(#.*\n\s*)*(VERSION|UTTERANCE|V|U|N|NODES|base|lmscale|lmname|start)=",
     "srilm": rf"NBestList[12]\.0|{_THREE_COLUMNS}",
     "mesh": r"(name .*\n)?numaligns\s",
-    "kaldi": r"\S+ B?\xd6\xfd\xb2\x7e|.+\n\d+[ \t]+(\d+([ \t]+\S+){1,2}[ \t]+)?[-+.\de]+,[-+.\de]+(,[\d_]*)?\s",
+    "kaldi": r"\S+ B?\xd6\xfd\xb2\x7e|"
+    r".+\n\d+[ \t]+(\d+([ \t]+\S+){1,2}[ \t]+)?[-+.\de]+,[-+.\de]+(,[\d_]*)?\s",
 }
 _ENDINGS = {".slf": "slf", ".htk": "slf", ".lat": "kaldi", ".nbest": "srilm", ".mesh": "mesh", ".sau": "mesh"}
 KINDS = (

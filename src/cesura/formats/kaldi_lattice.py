@@ -133,7 +133,7 @@ def _lattice(start: int, arcs: list[Arc], symbols: dict[str, str] | None, frame_
 
 def _words(tokens: tuple[str, ...], symbols: dict[str, str] | None) -> list[str]:
     if not all(token.isdecimal() for token in set(tokens) - {""}):
-        return [token if token != "0" else "" for token in tokens]
+        return list(tokens)
     if symbols is None and set(tokens) - {"", "0"}:
         raise CesuraError(
             "has ids for words; give their table as --words words.txt, or put it beside the file"
@@ -142,3 +142,26 @@ def _words(tokens: tuple[str, ...], symbols: dict[str, str] | None) -> list[str]
         return [(symbols or {})[token] if token not in ("", "0") else "" for token in tokens]
     except KeyError as error:
         raise CesuraError(f"has the id {error}, which the table of words lacks; check --words") from None
+
+
+def kaldi_lines(lattice: Lattice, name: str, ids: dict[str, str] | None) -> Iterator[str]:
+    """A compact lattice without frames, whose costs rank paths as ours do at Kaldi's usual acoustic scale.
+
+    Its labels are words, or their `ids` if there is a table.
+    """
+    try:
+        words = [*(ids[word] if ids else word for word in lattice.words), "0" if ids else "<eps>"]
+    except KeyError as error:
+        raise CesuraError(f"the table of words lacks {error}, which {name} has; check --words") from None
+    graph, acoustic = (
+        lattice.scale * (lattice.acoustic - lattice.scores),
+        -lattice.scale * LM_WEIGHT * lattice.acoustic,
+    )
+    order = np.argsort(lattice.sources, kind="stable")
+    columns = (
+        column[order].tolist() for column in (*lattice.ends, lattice.labels, graph + 0.0, acoustic + 0.0)
+    )
+    yield "_".join(name.split()) + "\n"
+    for source, target, label, *costs in zip(*columns, strict=True):
+        yield f"{source} {target} {words[label]} {costs[0]:.5f},{costs[1]:.5f},\n"
+    yield f"{len(lattice.times) - 1} 0,0,\n\n"

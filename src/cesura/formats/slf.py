@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from math import e, log
+from math import e, isnan, log
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ _SHORT_NAMES = {
     "UTTERANCE": "U", "NODES": "N", "LINKS": "L", "time": "t", "WORD": "W", "START": "S", "END": "E",
     "acoustic": "a", "language": "l", "posterior": "p",
 }  # fmt: skip
+_PIECE = re.compile(r"(.+?)(?:-([A-Z]))?(?:-(\d{7}))?")  # a recording, a channel and an onset
 _FILE_ENDING = re.compile(r"\.(plp|mfcc?|fbk?|fea|htk|wav|sph|lat|slf)$")
 
 
@@ -35,11 +36,21 @@ def read_slf(path: Path, encoding: str | None) -> Iterator[tuple[dict[str, Any],
     for header, nodes, arcs in parts:
         name = _FILE_ENDING.sub("", _unescaped(header.get("U", "")).rpartition("/")[2]) or stem(path)
         try:
-            yield {"id": name}, _lattice(header, nodes, arcs, starts="PocketSphinx" in text[:200])
+            lattice = _lattice(header, nodes, arcs, starts="PocketSphinx" in text[:200])
         except CesuraError as error:
             raise CesuraError(f"the lattice {name} {error}", path) from None
         except (ValueError, OverflowError) as error:
             raise CesuraError(f"the lattice {name} has a bad number ({error}); mend it", path) from None
+        yield {"id": name} | _piece(name, lattice), lattice
+
+
+def _piece(name: str, lattice: Lattice) -> dict[str, Any]:
+    """Where the lattice lies in its recording, if its name and times agree as those from `transcribe` do."""
+    found, start = _PIECE.fullmatch(name), float(lattice.times[0])
+    if not found or not (found[2] or found[3]) or not abs(int(found[3] or 0) / 100 - start) < 0.011:
+        return {}
+    place = {"conversation": found[1], "start": start, "end": float(lattice.times[-1])}
+    return place | ({"speaker": found[2], "channel": ord(found[2]) - ord("A")} if found[2] else {})
 
 
 def _parts(
@@ -134,20 +145,21 @@ def _unescaped(text: str) -> str:
 
 
 def write_slf(lattice: Lattice, name: str, path: PathLike) -> None:
+    with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(slf_lines(lattice, name))
+
+
+def slf_lines(lattice: Lattice, name: str) -> Iterator[str]:
     words = [*map(_escaped, lattice.words), "!NULL"]
     columns = (lattice.sources, lattice.targets, lattice.labels, lattice.acoustic, lattice.language)
     arcs = zip(*(column.tolist() for column in columns), strict=True)
-    with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
-        file.write(f"VERSION=1.0\nUTTERANCE={_escaped(name)}\n")
-        file.write(f"lmscale={lattice.lm_weight:g} wdpenalty={lattice.word_penalty:g}\n")
-        file.write(
-            f"start=0\nend={len(lattice.times) - 1}\nN={len(lattice.times)} L={len(lattice.sources)}\n"
-        )
-        file.writelines(f"I={node} t={time:.3f}\n" for node, time in enumerate(lattice.times.tolist()))
-        file.writelines(
-            f"J={arc} S={source} E={target} W={words[label]} a={acoustic:.4f} l={language:.4f}\n"
-            for arc, (source, target, label, acoustic, language) in enumerate(arcs)
-        )
+    yield f"VERSION=1.0\nUTTERANCE={_escaped(name)}\n"
+    yield f"lmscale={lattice.lm_weight:g} wdpenalty={lattice.word_penalty:g}\n"
+    yield f"start=0\nend={len(lattice.times) - 1}\nN={len(lattice.times)} L={len(lattice.sources)}\n"
+    for node, time in enumerate(lattice.times.tolist()):
+        yield f"I={node}\n" if isnan(time) else f"I={node} t={time:.3f}\n"
+    for arc, (source, target, label, acoustic, language) in enumerate(arcs):
+        yield f"J={arc} S={source} E={target} W={words[label]} a={acoustic:.4f} l={language:.4f}\n"
 
 
 def _escaped(text: str) -> str:

@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from cesura.hypotheses.hypothesis import spoken_form
+from cesura.hypotheses.hypothesis import scored_form, spoken_form
 from cesura.hypotheses.lattice import Lattice, mixed
 from cesura.hypotheses.nbest import HYPOTHESES, NBestLists
+from cesura.hypotheses.paths import best_paths
 from cesura.hypotheses.words import Words, bounds_of, spoken_words
-from cesura.metrics.word_errors import SUBSTITUTION, count_edits
+from cesura.metrics.word_errors import align_ids
 from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.kernels import kernel
@@ -38,6 +39,11 @@ class Alternatives(NBestLists):
         first = np.empty(table.height, bool)
         _mark_first(found.words.ids, found.words.bounds, found.bounds, seen, first)
         return found if first.all() else found.keep(np.flatnonzero(first))
+
+    @classmethod
+    def of_lattices(cls, utterances: pl.DataFrame, lattices: list[Lattice], count: int) -> "Alternatives":
+        paths = NBestLists.of([], (best_paths(lattice, count) for lattice in lattices)).hypotheses
+        return cls.tidy(NBestLists(utterances, paths), lattices, lattices[0].scale)
 
     @cached_property
     def bounds(self) -> Ints:
@@ -89,24 +95,29 @@ class Alternatives(NBestLists):
                 row[np.repeat(timed.to_numpy(), self.words.sizes)] = flat[spoken]
         return times[0], times[1]
 
-    @cached_property
-    def references(self) -> Words:
-        """Their ids agree with those of `words`."""
+    @property
+    def reference_texts(self) -> pl.Series:
         if (missing := self.utterances.filter(pl.col("ref").is_null())).height:
             which = f"{missing.height:,} of {len(self):,} utterances, such as {missing['id'][0]}"
             raise CesuraError(
                 f"there is no reference for {which}; give each a 'ref', or a file of references"
             )
-        return spoken_words(self.utterances["ref"]).like(self.words)
+        return self.utterances["ref"]
+
+    @cached_property
+    def references(self) -> Words:
+        """Their ids agree with those of `words`."""
+        return spoken_words(self.reference_texts).like(self.words)
 
     @property
     def reference_sizes(self) -> Ints:
         return self.references.sizes
 
     def errors(self) -> Ints:
-        """Each hypothesis's word errors against its utterance's reference."""
-        said, heard = self.references.take(self.owners), self.words
-        return count_edits(said.ids, said.bounds, heard.ids, heard.bounds)[:, SUBSTITUTION:].sum(axis=1)
+        """Each hypothesis's word errors against its utterance's reference, as `wer` counts them."""
+        heard = spoken_words(self.hypotheses["text"], scored_form)
+        said = spoken_words(self.reference_texts, scored_form).like(heard).take(self.owners)
+        return align_ids(said.ids, said.bounds, heard.ids, heard.bounds).per_pair
 
 
 def _ranking(hypotheses: pl.DataFrame) -> Ints | None:

@@ -1,6 +1,7 @@
 """From arcs as a file lists them to a checked lattice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -72,7 +73,7 @@ def numbered(
 
 
 def of_slots(slots: Sequence[Slot]) -> Lattice:
-    """A confusion network as a lattice. A slot that starts after the last one's end gets an empty one first."""
+    """A confusion network as a lattice. A gap in time between slots gets an empty one."""
     times, sizes = [slots[0][0] if slots else np.nan], []
     entries: list[tuple[str, float]] = []
     for start, end, rivals in slots or [(np.nan, np.nan, ())]:
@@ -89,6 +90,27 @@ def of_slots(slots: Sequence[Slot]) -> Lattice:
     labels, words = labelled(tokens)
     acoustic, language = np.array(scores, float), np.zeros(len(scores))
     return Lattice(np.array(times, float), sources, sources + 1, labels, words, acoustic, language)
+
+
+def of_paths(rivals: Iterable[Mapping[str, Any]], scale: float) -> Lattice:
+    """Rows of a table of hypotheses as a lattice, whose paths meet only at their ends."""
+    arcs: list[tuple[int, int, str, float]] = []
+    times, finals = [np.nan], []
+    for rival in rivals:
+        said, node, score = rival["text"].split(), 0, rival["score"]
+        unknown = [None] * len(said)
+        for token, start, end in zip(said, rival["starts"] or unknown, rival["ends"] or unknown, strict=True):
+            arcs += [(node, len(times), "", 0.0), (len(times), len(times) + 1, token, 0.0)]
+            times += [start, end]
+            node = len(times) - 1
+        finals.append((node, score))
+    arcs += [(node, len(times), "", score) for node, score in finals]
+    clock = np.array([*times, np.nan], float)
+    clock[0], clock[-1] = np.fmin.reduce(clock), np.fmax.reduce(clock)
+    sources, targets, tokens, scores = zip(*arcs, strict=True)
+    labels, words = labelled(tokens)
+    ends = np.array(sources), np.array(targets)
+    return Lattice(clock, *ends, labels, words, np.array(scores), np.zeros(len(scores)), 1 / scale)
 
 
 @kernel

@@ -7,6 +7,7 @@ from cesura.corpus.spelling import PAUSE, PUNCTUATION, spell
 from cesura.runtime.arrays import Seconds
 
 _UNSPOKEN = (PAUSE, PUNCTUATION, "unknown_speech", "laughter", "breath", "lip_smack", "noise")
+_SENTENCE_MARKS = '.,?!;:"\u201c\u201d\u2026'
 
 
 @dataclass(frozen=True)
@@ -29,3 +30,13 @@ def spoken_form(token: str) -> str:
     """What makes two hypotheses differ: not case or punctuation, and not a noise, whose form is empty."""
     word, kind = spell(token)
     return "" if kind in _UNSPOKEN else word
+
+
+def scored_form(token: str) -> str:
+    """What error counts compare: the spoken form, but `'em`, `-ing` and `(uh)` keep their marks."""
+    if token.isascii() and token.isalnum():
+        return token.lower()
+    word = spoken_form(token)
+    bare = token.lower().replace("\u2019", "'").strip(_SENTENCE_MARKS)
+    quoted = bare[:1] == bare[-1:] == "'"
+    return bare if word and not quoted and bare.strip("'-()") == word.rstrip("-") else word

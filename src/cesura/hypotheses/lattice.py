@@ -1,6 +1,6 @@
 """A word lattice as columns, with a row for each arc."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -71,6 +71,14 @@ class Lattice:
         forms = {"": 0}
         keys = [forms.setdefault(spoken_form(word), len(forms)) for word in self.words]
         return np.array([*keys, 0], np.int64)[self.labels]
+
+    def pruned(self, beam: float) -> "Lattice":
+        """Only the arcs of paths that are within `beam` of the best, in log posterior."""
+        arcs = np.flatnonzero(near_best(*self.ends, self.scores.astype(float), beam / self.scale))
+        nodes, ends = np.unique([self.sources[arcs], self.targets[arcs]], return_inverse=True)
+        sources, targets = ends.reshape(2, -1)
+        columns = {name: getattr(self, name)[arcs] for name in ("labels", "acoustic", "language")}
+        return replace(self, times=self.times[nodes], sources=sources, targets=targets, **columns)
 
 
 def near_best(sources: Ints, targets: Ints, scores: Floats, beam: float) -> Bools:

@@ -9,6 +9,7 @@ from cesura.runtime.errors import CesuraError
 from cesura.runtime.kernels import kernel
 
 MOST_HYPOTHESES = 1_000
+MOST_PATHS = 50_000_000  # nodes times hypotheses
 _PATH = np.dtype([("score", "f8"), ("words", "i8"), ("arc", "i4"), ("rank", "i4")])
 
 
@@ -21,29 +22,49 @@ def check_count(count: int) -> None:
 
 def best_paths(lattice: Lattice, count: int = 1) -> list[Hypothesis]:
     """Exactly the `count` best word sequences, or all there are, best first and each by its best path."""
+    paths, size = _search(lattice, count)
+    sources, route = lattice.ends[0], np.empty(len(paths), np.int64)
+    arcs = [route[_trace(paths, sources, rank, route) :].copy() for rank in range(size)]
+    return _along(lattice, arcs, paths["score"][-1, :size].tolist())
+
+
+def best_arcs(lattice: Lattice) -> Ints:
+    route = np.empty(len(lattice.times), np.int64)
+    return route[_trace(_search(lattice, 1)[0], lattice.ends[0], 0, route) :]
+
+
+def _search(lattice: Lattice, count: int) -> tuple[np.ndarray, int]:
     check_count(count)
-    nodes, sources = len(lattice.times), lattice.sources.astype(np.int64)
+    nodes, sources = len(lattice.times), lattice.ends[0]
+    if nodes * count > MOST_PATHS:
+        raise CesuraError(
+            f"{nodes:,} nodes are too many for {count:,} paths; lower --nbest, or prune the lattice"
+        )
     bounds = np.searchsorted(lattice.targets, np.arange(nodes + 1))
     paths, sizes = np.zeros((nodes, count), _PATH), np.zeros(nodes, np.int64)
     cursors, seen = np.zeros(len(sources), np.int64), np.zeros((2 << count.bit_length(), 2), np.int64)
     _merge(bounds, sources, lattice.keys, lattice.scores.astype(float), paths, sizes, cursors, seen)
-    route = np.empty(nodes, np.int64)
-    return [
-        _along(lattice, route[_trace(paths, sources, rank, route) :], float(paths["score"][-1, rank]))
-        for rank in range(sizes[-1])
-    ]
+    return paths, int(sizes[-1])
 
 
-def _along(lattice: Lattice, arcs: Ints, score: float) -> Hypothesis:
-    said = arcs[lattice.labels[arcs] != NO_WORD]
-    timed = not np.isnan(lattice.times[lattice.targets[said]]).any()
-    return Hypothesis(
-        tuple(lattice.words[label] for label in lattice.labels[said].tolist()),
-        score,
-        float(lattice.acoustic[arcs].sum()),
-        float(lattice.language[arcs].sum()),
-        *(tuple(lattice.times[ends[said]].round(6).tolist()) for ends in lattice.ends if timed),
+def _along(lattice: Lattice, routes: list[Ints], scores: list[float]) -> list[Hypothesis]:
+    """All the routes are gathered at once, since most are short."""
+    arcs, firsts = np.concatenate(routes), np.cumsum([0, *map(len, routes[:-1])])
+    worded = lattice.labels[arcs] != NO_WORD
+    said, bounds = arcs[worded], [0, *np.add.reduceat(worded, firsts, dtype=int).cumsum().tolist()]
+    tokens = [lattice.words[label] for label in lattice.labels[said].tolist()]
+    times = [lattice.times[ends[said]].round(6) for ends in lattice.ends]
+    starts, ends = [] if np.isnan(times).any() else times[0].tolist(), times[1].tolist()
+    parts = (
+        np.add.reduceat(column[arcs], firsts).tolist() for column in (lattice.acoustic, lattice.language)
     )
+    timed = len(starts) == len(tokens)
+    return [
+        Hypothesis(
+            tuple(tokens[span]), *own, *((tuple(starts[span]), tuple(ends[span])) if timed else (None, None))
+        )
+        for span, *own in zip(map(slice, bounds, bounds[1:]), scores, *parts, strict=True)
+    ]
 
 
 @kernel

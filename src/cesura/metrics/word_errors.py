@@ -6,16 +6,13 @@ from itertools import chain
 
 import numpy as np
 
+from cesura.metrics.edit_paths import INSERTION, SUBSTITUTION, TABLE_CELLS, align_long, align_short
 from cesura.runtime.arrays import Ints
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.kernels import kernel
 
-CORRECT, SUBSTITUTION, DELETION, INSERTION = range(4)
-_SUBSTITUTION_COST, _GAP_COST = (
-    4,
-    3,
-)  # sclite's, which prefer a deletion and an insertion to two substitutions
-_MOST_CELLS = 1 << 31
+# The costs of a substitution and of a gap. sclite's prefer a deletion and an insertion to two substitutions.
+SCLITE, LEVENSHTEIN = (4, 3), (1, 1)
+LONGEST = 500_000
 _RESAMPLES = 10_000
 
 
@@ -25,12 +22,11 @@ class WordErrors:
 
     edits: Ints  # CORRECT, SUBSTITUTION, DELETION or INSERTION, in spoken order
     bounds: Ints  # the first edit of each pair, and then their number
+    counts: Ints  # a row for each pair and a column for each kind of edit
 
     @property
-    def counts(self) -> Ints:
-        """A row for each pair and a column for each kind of edit. Rows add up."""
-        pairs = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
-        return np.bincount(4 * pairs + self.edits, minlength=4 * (len(self.bounds) - 1)).reshape(-1, 4)
+    def per_pair(self) -> Ints:
+        return self.counts[:, SUBSTITUTION:].sum(axis=1)
 
     @property
     def errors(self) -> int:
@@ -60,74 +56,43 @@ def word_errors(
     return align_ids(*encoded(references), *encoded(hypotheses))
 
 
-def align_ids(said: Ints, said_bounds: Ints, heard: Ints, heard_bounds: Ints) -> WordErrors:
-    """`word_errors` for ids, where pair i's reference is `said[said_bounds[i] : said_bounds[i + 1]]`."""
-    if len(said_bounds) != len(heard_bounds):
-        counts = f"{len(said_bounds) - 1:,} references and {len(heard_bounds) - 1:,} hypotheses"
-        raise CesuraError(f"there are {counts}; give one of each for every utterance")
-    rows, columns = np.diff(said_bounds) + 1, np.diff(heard_bounds) + 1
-    if (cells := int((rows * columns).max(initial=1))) > _MOST_CELLS:
-        raise CesuraError("an utterance is too long to align (over about 46,000 words); cut it into segments")
-    edits, bounds = np.empty(len(said) + len(heard), np.uint8), np.zeros(len(said_bounds), np.int64)
-    moves, costs = np.empty(cells, np.uint8), np.empty(columns.max(initial=1), np.int32)
-    _align(said, said_bounds, heard, heard_bounds, moves, costs, edits, bounds)
-    return WordErrors(edits[: bounds[-1]], bounds)
-
-
-def count_edits(said: Ints, said_bounds: Ints, heard: Ints, heard_bounds: Ints) -> Ints:
-    """A row for each pair and a column for each kind of edit."""
-    return align_ids(said, said_bounds, heard, heard_bounds).counts
+def align_ids(
+    said: Ints, said_bounds: Ints, heard: Ints, heard_bounds: Ints, costs: tuple[int, int] = SCLITE
+) -> WordErrors:
+    """`word_errors` for int32 ids, where reference i is `said[said_bounds[i] : said_bounds[i + 1]]`."""
+    pairs = len(said_bounds) - 1
+    if len(heard_bounds) - 1 != pairs:
+        sizes = f"{pairs:,} references and {len(heard_bounds) - 1:,} hypotheses"
+        raise CesuraError(f"there are {sizes}; give one of each for every utterance")
+    if max(np.diff(each).max(initial=0) for each in (said_bounds, heard_bounds)) > LONGEST:
+        raise CesuraError(f"an utterance has over {LONGEST:,} words or characters; cut it into segments")
+    gains, table = (2 * costs[1], 2 * costs[1] - costs[0]), np.empty(TABLE_CELLS, np.int32)
+    edits, counts = np.zeros(len(said) + len(heard), np.uint8), np.zeros((pairs, 4), np.int64)
+    bounds, pair = np.zeros(pairs + 1, np.int64), -1
+    texts = (said, said_bounds, heard, heard_bounds)
+    while (pair := align_short(*texts, gains, table, edits, counts, bounds, pair + 1)) < pairs:
+        reference, hypothesis = (ids[ends[pair] : ends[pair + 1]] for ids, ends in (texts[:2], texts[2:]))
+        found = align_long(reference, hypothesis, gains)
+        bounds[pair + 1], counts[pair] = bounds[pair] + len(found), np.bincount(found, minlength=4)
+        edits[bounds[pair] : bounds[pair + 1]] = found
+    return WordErrors(edits[: bounds[-1]], bounds, counts)
 
 
 def paired_p_value(first: WordErrors, second: WordErrors) -> float:
-    return bootstrap_p_value((first.counts - second.counts)[:, SUBSTITUTION:].sum(axis=1))
+    return bootstrap_p_value(first.per_pair - second.per_pair)
 
 
 def bootstrap_p_value(differences: Ints) -> float:
-    """Two-sided, for no difference between two systems, from the difference in errors on each utterance."""
+    """Two-sided, for no difference between two systems, from the difference in errors on each utterance.
+
+    Resampling overstates what a few utterances show, so it is never below the chance that all those which
+    differ favour one system.
+    """
+    totals = resampled_totals(differences)
+    rarer = int(min((totals <= 0).sum(), (totals >= 0).sum()))
+    return min(1.0, max(2 * (rarer + 1) / (_RESAMPLES + 1), 2 * 0.5 ** int(np.count_nonzero(differences))))
+
+
+def resampled_totals(differences: Ints) -> Ints:
     values, counts = np.unique(differences, return_counts=True)
-    totals = (
-        np.random.default_rng(0).multinomial(len(differences), counts / counts.sum(), _RESAMPLES) @ values
-    )
-    return min(1.0, 2 * (int(min((totals <= 0).sum(), (totals >= 0).sum())) + 1) / (_RESAMPLES + 1))
-
-
-@kernel
-def _align(
-    said: Ints,
-    said_bounds: Ints,
-    heard: Ints,
-    heard_bounds: Ints,
-    moves: Ints,
-    costs: Ints,
-    edits: Ints,
-    bounds: Ints,
-) -> None:
-    for pair in range(len(bounds) - 1):
-        reference = said[said_bounds[pair] : said_bounds[pair + 1]]
-        hypothesis = heard[heard_bounds[pair] : heard_bounds[pair + 1]]
-        width = len(hypothesis) + 1
-        for column in range(width):
-            costs[column], moves[column] = column * _GAP_COST, INSERTION
-        for row in range(1, len(reference) + 1):
-            diagonal, left = costs[0], row * _GAP_COST
-            costs[0], moves[row * width] = left, DELETION
-            for column in range(1, width):
-                differs = reference[row - 1] != hypothesis[column - 1]
-                best, move = diagonal + differs * _SUBSTITUTION_COST, differs + CORRECT
-                diagonal = costs[column]
-                if left + _GAP_COST < best:
-                    best, move = left + _GAP_COST, INSERTION
-                if diagonal + _GAP_COST < best:
-                    best, move = diagonal + _GAP_COST, DELETION
-                costs[column] = left = best
-                moves[row * width + column] = move
-        row, column, first, end = len(reference), len(hypothesis), bounds[pair], bounds[pair]
-        while row or column:
-            edits[end] = move = moves[row * width + column]
-            row -= move != INSERTION
-            column -= move != DELETION
-            end += 1
-        bounds[pair + 1] = end
-        for step in range((end - first) // 2):
-            edits[first + step], edits[end - 1 - step] = edits[end - 1 - step], edits[first + step]
+    return np.random.default_rng(0).multinomial(len(differences), counts / counts.sum(), _RESAMPLES) @ values

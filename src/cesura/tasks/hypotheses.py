@@ -51,7 +51,7 @@ def read_hypotheses(
     """N-best lists, lattices or confusion networks, from files or folders.
 
     A lattice also gives a list of its `nbest` best paths. `lm_weight` and `word_penalty` replace the
-    recogniser's. Kaldi's lattices need `words`, their words.txt, unless it lies beside them, and `frame_seconds`.
+    recogniser's. `words` and `frame_seconds` are for Kaldi's lattices, whose words.txt may lie beside them.
     """
     if isinstance(source, Alternatives):
         return source
@@ -125,6 +125,16 @@ def _read_lattices(
     if not lattices:
         raise refuse(files[0][1])
     return utterances, lattices
+
+
+def with_references(
+    alternatives: Alternatives, references: PathLike, encoding: str | None = None
+) -> Alternatives:
+    """The same, with each `ref` taken from Kaldi text, TRN, or N-best lists."""
+    from cesura.tasks.pairing import references_for
+
+    texts = references_for(alternatives.utterances["id"].to_list(), references, encoding)
+    return replace(alternatives, utterances=alternatives.utterances.with_columns(ref=pl.Series(texts)))
 
 
 def check_output(path: PathLike) -> None:

@@ -1,0 +1,131 @@
+"""`wer`: the word errors of one system, or of two with a test of their difference."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cesura.formats.keyed_text import Texts, read_speakers
+from cesura.hypotheses.hypothesis import scored_form
+from cesura.hypotheses.scoring import Alignment, differences
+from cesura.metrics.choices import MARKS, Rules
+from cesura.metrics.word_errors import bootstrap_p_value, resampled_totals
+from cesura.runtime.arrays import Ints
+from cesura.runtime.errors import CesuraError
+from cesura.runtime.files import PathLike, check_writable
+from cesura.tasks.pairing import Side, paired
+
+_SPEAKER_IN_ID = re.compile(r"[^-_]+(?=[-_])|.{0,3}", re.DOTALL)  # as sclite's spu_id and wsj ids
+_MARKS_AS_WORDS = {mark: f"\\{mark}" for mark in MARKS}
+
+
+def wer(
+    reference: Any,
+    hypothesis: Any,
+    other: Any = None,
+    *,
+    cer: bool = False,
+    by_speaker: bool = False,
+    exact: bool = False,
+    optional: bool = False,
+    fragments: bool = False,
+    html: PathLike | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+) -> dict[str, Any]:
+    """Each side is a path, a list of strings, a dict from ids to strings, a `Corpus` or N-best lists.
+
+    Rates are in percent, and None where the references have no words. With `other`, the result also has
+    that system's figures as `second`, and a paired bootstrap. `exact` ignores case and nothing else.
+    """
+    spelling = str.lower if exact else scored_form
+
+    def form(token: str) -> str:
+        word = spelling(token)
+        return _MARKS_AS_WORDS.get(word, word)
+
+    truth = Side(reference, form, True, format, encoding)
+    sides = [Side(each, form, False, format, encoding) for each in (hypothesis, other) if each is not None]
+    if html is not None:
+        check_writable(html)
+        if any(
+            side.path and side.path.exists() and side.path.resolve() == Path(html).resolve()
+            for side in (truth, *sides)
+        ):
+            raise CesuraError("is one of the inputs; write to another name", html)
+    results, alignments, names, speakers = [], [], None, None
+    for side in sides:
+        said, heard, pairing = paired(truth, side)
+        if not len(heard):
+            raise CesuraError(f"{truth}: holds no utterances; check that it was written in full")
+        if names not in (None, said.names) and said.names:
+            raise CesuraError(f"{side}: is not cut into the same utterances as {sides[0]}; give one format")
+        names = said.names
+        try:
+            alignments.append(Alignment.of(said.words, heard, names or [], Rules(optional, fragments)))
+        except CesuraError as error:
+            raise CesuraError(f"{side} against {truth}: {error}") from None
+        speakers = _speakers(said, truth) if by_speaker or html else None
+        results.append(_figures(alignments[-1], cer, speakers) | pairing)
+    result = results[0] | ({"second": results[1]} | _comparison(*alignments) if other is not None else {})
+    if html is not None:
+        from cesura.reports.word_errors import write_report
+
+        write_report(html, result, alignments, [str(side) for side in (truth, *sides)], names)
+    return result
+
+
+def _percent(part: float, whole: int) -> float | None:
+    return 100 * part / whole if whole else None
+
+
+def _summary(counts: Ints) -> dict[str, Any]:
+    correct, substituted, deleted, inserted = np.einsum("ij->j", counts).tolist()
+    words, errors = correct + substituted + deleted, substituted + deleted + inserted
+    return {
+        "wer": _percent(errors, words),
+        "errors": errors,
+        "words": words,
+        "correct": correct,
+        "substitutions": substituted,
+        "deletions": deleted,
+        "insertions": inserted,
+        "utterances": len(counts),
+        "wrong_utterances": int(np.count_nonzero(counts[:, 1] + counts[:, 2] + counts[:, 3])),
+    }
+
+
+def _figures(alignment: Alignment, cer: bool, speakers: list[str] | None) -> dict[str, Any]:
+    result = _summary(alignment.errors.counts)
+    if cer:
+        letters = alignment.characters()
+        result |= {"cer": letters.rate, "character_errors": letters.errors, "characters": letters.words}
+    if speakers is not None:
+        rows: dict[str, list[int]] = {}
+        for row, speaker in enumerate(speakers):
+            rows.setdefault(speaker, []).append(row)
+        result["speakers"] = {name: _summary(alignment.errors.counts[rows[name]]) for name in sorted(rows)}
+    return result
+
+
+def _speakers(said: Texts, side: Side) -> list[str]:
+    """From the reference, or from a utt2spk beside it, or else from the start of each id."""
+    if said.names is None:
+        return ["all"] * len(said.words)
+    table = side.path.with_name("utt2spk") if side.path and side.kind == "kaldi" else None
+    listed = read_speakers(table, side.encoding) if table and table.is_file() else {}
+    given = said.speakers or map(listed.get, said.names)
+    return [
+        speaker or _SPEAKER_IN_ID.findall(name)[0] for speaker, name in zip(given, said.names, strict=True)
+    ]
+
+
+def _comparison(first: Alignment, second: Alignment) -> dict[str, Any]:
+    changes, words = differences(first, second), len(first.said.ids)
+    ends = np.percentile(resampled_totals(changes), [2.5, 97.5]).tolist()
+    return {
+        "difference": _percent(int(changes.sum()), words),
+        "difference_interval": [_percent(end, words) for end in ends] if words else None,
+        "p_value": bootstrap_p_value(changes),
+    }
