@@ -31,7 +31,7 @@ def make_rivals(timed):
         speaker, prompt = rng.choice(["a", "a", "b"]), rng.choice([None, "What do you think?", "So, Qwxz"])
         opening, count = [*rng.choice(WORDS, 2)], rng.integers(1, 4)
         for _ in range(count):
-            words = opening[: rng.integers(3)] + [*rng.choice(WORDS, rng.integers(1, 4))]
+            words = [*opening[: rng.integers(3)], *rng.choice(WORDS, rng.integers(1, 4))]
             starts = 2.0 * (turn % 8) + 0.3 * np.arange(len(words))
             times = {"start": starts, "end": starts + [0.1 + len(w) / 50 for w in words]} if timed else {}
             table = pl.DataFrame({"text": list(map(str, words))} | times).with_columns(

@@ -1,4 +1,4 @@
-"""Speech models from Hugging Face. Only settings and safetensors are read, so opening one runs no code."""
+"""Models from Hugging Face. Only settings and safetensors are read, so opening one runs no code."""
 
 import json
 from collections.abc import Iterator
@@ -14,14 +14,15 @@ from cesura.runtime.threads import job_count
 HUB = "hf:"
 _FILES = ["*.json", "*.txt", "model.safetensors", "model-*.safetensors"]
 _SHARDS = "model.safetensors.index.json"
+_FUSED_ATTENTION = ("whisper", "wav2vec2", "hubert", "gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
 
 
-def model_folder(name: str) -> Path:
+def model_folder(name: str, bundled: str = "en-acoustic") -> Path:
     """The folder named, or the cached copy of `hf:NAME`, which is downloaded if need be."""
     if not (find_spec("torch") and find_spec("transformers")):
         remedy = (
             "install it with: pip install '.[neural]', in Cesura's source folder; "
-            "or use --model en-acoustic, which needs nothing"
+            f"or use --model {bundled}, which needs nothing"
         )
         raise CesuraError(f"{name} needs the extra `neural`; {remedy}")
     folder = Path(name.removeprefix(HUB))
@@ -58,12 +59,13 @@ def open_network(loader: str, folder: Path) -> Any:
     import torch
 
     # The settings may name an attention kernel to fetch, so the choice is not left to them.
-    attention = "sdpa" if model_type(folder) in ("whisper", "wav2vec2", "hubert") else "eager"
+    attention = "sdpa" if model_type(folder) in _FUSED_ATTENTION else "eager"
     network, report = open_part(
         loader, folder, use_safetensors=True, attn_implementation=attention, output_loading_info=True
     )
     if missing := sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key):
-        raise CesuraError(f"has no weights for {missing[0]}; give a model fine-tuned for recognition", folder)
+        wanted = "causal language model" if loader.endswith("LM") else "model fine-tuned for recognition"
+        raise CesuraError(f"has no weights for {missing[0]}; give a {wanted}", folder)
     return network.float().eval().to("cuda" if torch.cuda.is_available() else "cpu")
 
 
@@ -104,7 +106,7 @@ def _named_errors(name: str | Path) -> Iterator[None]:
     except (CesuraError, MemoryError):
         raise
     except Exception as error:  # A damaged model raises errors of a dozen kinds, from several libraries.
-        remedy = "give a whole Whisper or CTC model that needs no code of its own"
+        remedy = "give a whole Whisper, CTC or causal language model that needs no code of its own"
         raise CesuraError(f"cannot be opened ({_first_line(error)}); {remedy}", name) from error
 
 

@@ -32,6 +32,10 @@ class NgramModel(FiniteStateModel):
     def __init__(self, vocabulary: Vocabulary, trie: Trie, recipe: Recipe | None = None):
         self.vocabulary, self.trie, self.recipe = vocabulary, trie, recipe
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave out what is cached, which holds closures."""
+        return NgramModel, (self.vocabulary, self.trie, self.recipe)
+
     @property
     def order(self) -> int:
         return self.trie.order
