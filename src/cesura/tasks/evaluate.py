@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from os import PathLike as AnyPath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from cesura.tasks.ngram import corpus_files, is_plain_text, score_plain_text
 
 if TYPE_CHECKING:
     from cesura.corpus.table import Corpus
+    from cesura.lm.forest.model import ForestModel
     from cesura.tasks.corpora import Source
 
 
@@ -62,6 +63,8 @@ def evaluate(
         corpus, events = evaluate_events(model, corpus, method)
     scores = model.score(corpus)
     result, terms = _perplexities(model, scores, model.vocabulary.encode(corpus)), scores.given_a_word
+    if model.kind == "forest":
+        result["joint_perplexity"] = cast("ForestModel", model).joint_perplexity(corpus)
     if model.reference is not None:
         reference = model.reference.score(corpus).given_a_word
         made = cut(terms - reference, corpus.conversation_ids)

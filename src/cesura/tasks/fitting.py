@@ -11,6 +11,7 @@ from cesura.lm.ngram.train import fit_ngram
 from cesura.lm.protocol import Model, NormalisedModel
 from cesura.prosody.layout import Layout
 from cesura.prosody.measure import measurable
+from cesura.runtime.arrays import Bools
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
 from cesura.runtime.progress import log
@@ -83,7 +84,12 @@ def training_splits(corpus: Source, dev: Source | None) -> tuple[Corpus, Corpus]
 
 
 def hold_out(corpus: Corpus) -> tuple[Corpus, Corpus]:
-    """Set about a tenth of the words aside: whole conversations, or else the end of each conversation."""
+    held = held_out_positions(corpus)
+    return corpus.filter(~held), corpus.filter(held)
+
+
+def held_out_positions(corpus: Corpus) -> Bools:
+    """About a tenth of the words: whole conversations, or else the end of each conversation."""
     wanted = min(_HELD_OUT_SHARE * len(corpus), _MOST_HELD_OUT_WORDS)
     sizes = np.bincount(corpus.conversation_ids)
     order = np.random.default_rng(0).permutation(len(sizes))
@@ -97,7 +103,7 @@ def hold_out(corpus: Corpus) -> tuple[Corpus, Corpus]:
     if held.all():
         raise CesuraError("the corpus is too small to hold any of it out; give --dev, or more text")
     log.info("No --dev given: holding out %s of %s words", f"{held.sum():,}", f"{len(corpus):,}")
-    return corpus.filter(~held), corpus.filter(held)
+    return held
 
 
 def check_splits(corpus: Corpus, dev: Corpus | None, layout: Layout) -> None:
