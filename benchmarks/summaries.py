@@ -1,4 +1,4 @@
-"""Summaries on AMI: fitting the salience, ablations on dev, the test figures, queries, and speed."""
+"""Summaries on AMI (fitting, ablations on dev, the test figures, queries, speed), and the browser."""
 
 import sys
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 import cesura
-from benchmarks import harness
+from benchmarks import browser, harness
 from benchmarks.ami_summaries import meetings, share_inside
 from benchmarks.harness import data, table
 from cesura.metrics.rouge import rouge, rouge_tokens
@@ -198,4 +198,12 @@ def speed():
     table("Seconds for a meeting", ["AMI test", "Words", "Command", "Its CPU", "Python call"], rows)
 
 
-PARTS = {"fit": fit, "dev": dev, "ami": ami, "query": query, "speed": speed}
+PARTS = {
+    "fit": fit,
+    "dev": dev,
+    "ami": ami,
+    "query": query,
+    "speed": speed,
+    "search": browser.search,
+    "long": browser.long_recording,
+}

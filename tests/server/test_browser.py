@@ -16,6 +16,7 @@ from chromium import PROGRAM, chromium
 import cesura
 from cesura.server import pages
 from cesura.server.app import listen, server_for
+from cesura.server.archive import Archive
 from cesura.server.sound import Sound
 
 RATE, SECONDS = 8000, 24
@@ -61,7 +62,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def port(folder):
-    server = server_for(folder / "index")
+    server = server_for(Archive(folder / "index"))
     with listen(0) as listener:
         assert listener.getsockname()[0] == "127.0.0.1"
         thread = threading.Thread(target=server.run, args=([listener],))
@@ -177,13 +178,24 @@ def test_a_recording_whose_audio_has_gone_can_still_be_read(get):
 
 
 def test_recordings_added_while_it_runs_appear(folder, tmp_path):
-    from cesura.server.archive import Archive
-
     archive = Archive(shutil.copytree(folder / "index", tmp_path / "index"))
     assert archive.recording("new") is None
     write_words(tmp_path / "new.csv", "new", CALL)
     cesura.index(tmp_path / "new.csv", tmp_path / "index")
     assert archive.recording("new").tokens.height == 26
+
+
+def test_documents_open_at_their_hit_and_may_be_empty(tmp_path):
+    texts = {"note": "Stop - look , listen . Then use the <script> zebra crossing.", "empty": ""}
+    pl.DataFrame({"id": list(texts), "text": list(texts.values())}).write_ndjson(tmp_path / "notes.jsonl")
+    cesura.index(tmp_path / "notes.jsonl", tmp_path / "index")
+    archive = Archive(tmp_path / "index")
+    (hit,), note = cesura.search(archive.index, '"zebra"'), archive.recording("note")
+    assert note.tokens.filter(row=note.row_of(hit.first))["text"].to_list() == ["zebra"]
+    assert "<script>" in note.tokens["text"]
+    assert (
+        archive.recording("empty").paragraphs("zebra") == archive.recording("empty").summary(50, None) == []
+    )
 
 
 @pytest.mark.skipif(PROGRAM is None, reason="Chromium is not installed")
@@ -205,7 +217,7 @@ def test_finding_and_hearing_a_moment_by_keyboard(port, tmp_path):
         page.until(f"{current} == {max(pair for pair in words if pair[0] <= now + 0.005)[1]!r}")
         page.until("one('#plot .pitch[d^=M]') && one('#plot .current')")
 
-        page.click("#transcript [data-start='8.000']")
+        page.click("#transcript [data-start='8.0']")
         page.press("ArrowRight")
         assert page.value(f"[{current}, {audio}.currentTime]") == ["leaks", 8.5]
         page.press("n")

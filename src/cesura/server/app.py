@@ -39,7 +39,7 @@ _HEADERS = {
 }
 
 
-def application(index: PathLike) -> Starlette:
+def _application(archive: Archive) -> Starlette:
     routes = {
         "/": pages.recordings,
         "/search": pages.results,
@@ -55,13 +55,15 @@ def application(index: PathLike) -> Starlette:
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=[_LOOPBACK, "localhost"])],
         exception_handlers={HTTPException: _trouble, CesuraError: _trouble},
     )
-    app.state.archive = Archive(index)
+    app.state.archive = archive
     return app
 
 
-def server_for(index: PathLike) -> uvicorn.Server:
-    options = {"log_level": "warning", "lifespan": "off", "ws": "none", "proxy_headers": False}
-    return uvicorn.Server(uvicorn.Config(application(index), headers=list(_HEADERS.items()), **options))
+def server_for(archive: Archive) -> uvicorn.Server:
+    app, headers = _application(archive), list(_HEADERS.items())
+    return uvicorn.Server(
+        uvicorn.Config(app, headers=headers, log_level="warning", lifespan="off", ws="none")
+    )
 
 
 def listen(port: int) -> socket.socket:
@@ -73,11 +75,11 @@ def listen(port: int) -> socket.socket:
 
 def serve(index: PathLike, port: int, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` gets the address, once a browser can connect to it."""
-    server = server_for(index)
+    archive = Archive(index)
     with listen(port) as listener, suppress(KeyboardInterrupt):
-        threading.Thread(target=server.config.app.state.archive.warm_up, daemon=True).start()
+        threading.Thread(target=archive.warm_up, daemon=True).start()
         announce(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/")
-        server.run([listener])
+        server_for(archive).run([listener])
 
 
 def _static(request: Request) -> Response:

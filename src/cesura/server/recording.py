@@ -1,10 +1,12 @@
 """One recording, made ready to read and hear."""
 
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import polars as pl
 
+from cesura.corpus.events import STANDARD_EVENTS
 from cesura.corpus.table import WORD_KINDS, Corpus
 from cesura.formats.labels import with_labels
 from cesura.formats.readable import shown_tokens
@@ -27,7 +29,7 @@ class Recording:
 
     @cached_property
     def corpus(self) -> Corpus:
-        return with_labels(self._indexed)
+        return with_labels(self._indexed, STANDARD_EVENTS)
 
     @cached_property
     def _views(self) -> pl.DataFrame:
@@ -44,18 +46,30 @@ class Recording:
         tokens = tokens.with_columns(part).with_columns(pl.col("part").first().over(_passage))
         return tokens.with_columns(paragraph=pl.struct("turn", "part").rle_id())
 
-    def paragraphs(self, query: str) -> list[Rows]:
-        """The tokens, each with whether it `matches` a term of the query."""
+    def paragraphs(self, query: str) -> list[tuple[str | None, float | None, bool, list[tuple]]]:
+        """Each one's speaker, start, whether any of it is clean, and its tokens for the page."""
         analyser = analyser_for(self.corpus.language)
-        wanted = set(analyser.terms(query))
+        wanted, clean = set(analyser.terms(query)), pl.col("clean")
         types = self.tokens["text"].unique().to_list() if wanted else []
         matching = pl.Series(
             [text for text in types if wanted.intersection(analyser.terms(text))], dtype=pl.String
         )
-        paragraphs: dict[int, Rows] = {}
-        for token in self.tokens.with_columns(matches=_text.is_in(matching.implode())).iter_rows(named=True):
-            paragraphs.setdefault(token["paragraph"], []).append(token)
-        return list(paragraphs.values())
+        classes = {"opens": pl.col("opens"), "match": _text.is_in(matching.implode()), "cut": clean.is_null()}
+        names = (pl.when(holds).then(pl.lit(name)) for name, holds in classes.items())
+        tokens = self.tokens.select(
+            "row",
+            pl.col("start").round(3),
+            pl.concat_str(names, separator=" ", ignore_nulls=True),
+            pl.when(clean != _text).then(clean),
+            "text",
+        ).iter_rows()
+        heads = self.tokens.group_by("paragraph", maintain_order=True).agg(
+            pl.col("speaker", "start").first(), clean.is_not_null().any(), pl.len()
+        )
+        return [
+            (speaker, start, kept, list(islice(tokens, size)))
+            for _, speaker, start, kept, size in heads.rows()
+        ]
 
     def row_of(self, indexed_row: int) -> int | None:
         """The row here of one in the index. Taking out tags and loose marks leaves the words in step."""

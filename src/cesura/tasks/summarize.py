@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from cesura.corpus.events import STANDARD_EVENTS
 from cesura.corpus.parts import Parts
 from cesura.corpus.table import Corpus
 from cesura.formats.labels import with_labels
@@ -40,7 +41,9 @@ def summarize(
     if query is not None and not content_terms(query, analyser_for(corpus.language)):
         raise CesuraError(f"the query {query!r} has only common words; name a subject")
     work = partial(_summarize_one, words=words, query=query, method=method)
-    parts = cluster_map(work, Parts(with_labels(corpus)), "Summarising") if len(corpus) else ()
+    parts = (
+        cluster_map(work, Parts(with_labels(corpus, STANDARD_EVENTS)), "Summarising") if len(corpus) else ()
+    )
     summaries = [part for part in parts if part is not None]
     if not summaries:
         fault = f"never mentions {query!r}; try other words" if query else "holds no words to summarise"

@@ -25,7 +25,7 @@ def word_views(corpus: Corpus) -> pl.DataFrame:
     words = corpus.words.with_columns(closes=labelled | (is_punctuated() & ends_sentence(_text)))
     run = (pl.col("closes") | ends_clause(_text)).shift(fill_value=False).cum_sum().over(_VOICE)
     unmarked = words.with_columns(run=run).select(pl.len().over("speaker", "run") > _LONGEST_UNMARKED)
-    if words["closes"].any() and unmarked.mean().item() <= _MOST_UNMARKED_SHARE:
+    if words.is_empty() or (words["closes"].any() and unmarked.mean().item() <= _MOST_UNMARKED_SHARE):
         return _as_marked(words, corpus.language).select(_COLUMNS)
     from cesura.tasks.annotate import BUNDLED, decide, load_events
 
@@ -45,18 +45,18 @@ def _as_marked(words: pl.DataFrame, language: str) -> pl.DataFrame:
         whole=(pl.col("kind") == "word") | _text.str.contains("--"),
     )
     whole = words.filter("whole").sort("sentence", "row")
-    repeated = whole.filter(is_repeated() if language == "en" else False)["row"]
+    repeated = whole.filter(_is_repeated() if language == "en" else False)["row"]
     kept = pl.col("whole") & ~pl.col("disfluent").fill_null(pl.col("row").is_in(repeated.implode()))
     words = words.with_columns(kept=kept).with_columns(place=pl.col("kept").cum_sum().over(_sentence))
     place = pl.col("place")
     stop = _text.last().over(_sentence).str.extract(r"[.?!。\uff01\uff1f]*$", 0)
-    text = pl.when((place == place.max().over(_sentence)) & ~pl.col("closes"))
-    text = text.then(without_marks(_text) + stop).otherwise(_text)
+    left_last = (place == place.max().over(_sentence)) & ~pl.col("closes")
+    text = pl.when(left_last).then(without_marks(_text) + stop).otherwise(_text)
     text = pl.when((place == 1) & ~_text.str.contains(r"\p{Lu}")).then(capitalised(text)).otherwise(text)
     return words.with_columns(verbatim=_text, clean=pl.when("kept").then(text))
 
 
-def is_repeated() -> pl.Expr:
+def _is_repeated() -> pl.Expr:
     """Among a sentence's whole words: the first of two equal runs, as in "we could, we could go"."""
     name = _text.str.contains(r"^\p{Lu}\p{Ll}") & _text.shift(-1).str.contains(r"^\p{Lu}\p{Ll}")
     free = ~(_word.str.contains(_MEANT_TWICE) | name.fill_null(False))

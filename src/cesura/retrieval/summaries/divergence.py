@@ -54,7 +54,7 @@ def _enriched(counts: Counts, passages: Counts, weights: Weights) -> Counts:
     irrelevant = non_relevance_model(likelihoods, _FEEDBACK_PASSAGES, passages)
     mixed = (1 - weights.relevance) * normalised(counts) + weights.relevance * relevant
     models = normalised((mixed - weights.non_relevance * irrelevant).maximum(0))
-    return models.multiply(counts.sum(axis=1)[:, None]).tocsr()
+    return Counts(models * counts.sum(axis=1)[:, None])
 
 
 def query_focus(sentences: Sentences, query: str, analyser: Analyser) -> Floats | None:

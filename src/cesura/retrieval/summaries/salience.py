@@ -160,7 +160,7 @@ class Coverage:
     def gains(self) -> Floats:
         items = self._items
         against = self._against[items] * (self._said[items] + self._mentions) ** self._decay[items]
-        return np.bincount(self._owners, self._worth[items] / (1 + against), self._size)
+        return np.bincount(self._owners, self._worth[items] / (1 + against), self._size).astype(float)
 
     def take(self, candidate: int) -> None:
         np.add.at(self._said, self._items[self._owners == candidate], 1)

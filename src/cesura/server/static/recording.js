@@ -1,6 +1,6 @@
 const RUN_UP_SECONDS = 0.5; // A recogniser's times are rough.
 const byId = (id) => document.getElementById(id);
-const { name: recording, query, at } = document.querySelector("main").dataset;
+const { name: recording, query, at } = document.body.dataset;
 const transcript = byId("transcript");
 const isClean = () => transcript.classList.contains("clean");
 const player = createPlayer({ isShown: (word) => !(isClean() && word.classList.contains("cut")) });
@@ -132,6 +132,7 @@ if (audio) {
   if (byId("plot").height.baseVal.value > innerHeight / 2.5) byId("tracks").open = false;
   watchTimeline();
 }
+new ResizeObserver(() => player.current() && player.reveal()).observe(transcript);
 setView(sessionStorage.clean === "true");
 if (at) {
   player.choose(player.numbered.get(at));
