@@ -1,5 +1,6 @@
 """The alternatives in a recogniser's JSON: Amazon's, Google's, Azure's, Deepgram's and Vosk's."""
 
+from dataclasses import replace
 from math import inf, log
 from pathlib import Path
 
@@ -38,4 +39,4 @@ def _rivals(readings: list[Reading]) -> list[Hypothesis]:
         ends = tuple(word.end for word in timed if word.end is not None)
         times = (starts, ends) if len(starts) == len(ends) == len(tokens) else (None, None)
         rivals.append(Hypothesis(tokens, score, None, None, *times))
-    return rivals
+    return [replace(rivals[0], score=max(rival.score for rival in rivals)), *rivals[1:]]  # Its choice stays.

@@ -47,13 +47,13 @@ def looks_like_trn(path: Path) -> bool:
     return bool(whole) and all(re.search(r"\([^\s()]+( -?\d+)?\)$", line) for line in whole)
 
 
-def read_plain(path: Path, form: Form, encoding: str | None) -> Texts:
+def read_plain(path: Path, splitter: Splitter, encoding: str | None) -> Texts:
     """An empty line is an utterance with no words. Those at the file's end may or may not be."""
     blocks = (Tokens.split(block[:-1]) for _, block in line_blocks(path, encoding) if block)
-    return Texts(Splitter(form).split(blocks))
+    return Texts(splitter.split(blocks))
 
 
-def read_kaldi_text(path: Path, form: Form, encoding: str | None) -> Texts:
+def read_kaldi_text(path: Path, splitter: Splitter, encoding: str | None) -> Texts:
     names = Lexicon()
 
     def without_ids() -> Iterator[Tokens]:
@@ -70,11 +70,11 @@ def read_kaldi_text(path: Path, form: Form, encoding: str | None) -> Texts:
             kept[firsts] = False  # Each line's id, or the end of an empty line.
             yield tokens[kept]
 
-    words = Splitter(form).split(without_ids())
+    words = splitter.split(without_ids())
     return Texts(words, names.spellings.tobytes().decode().split("\n") if len(names) else [])
 
 
-def read_trn(path: Path, form: Form, encoding: str | None) -> Texts:
+def read_trn(path: Path, splitter: Splitter, encoding: str | None) -> Texts:
     """Sphinx puts a score after the id."""
     texts: dict[str, str] = {}
     for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
@@ -85,7 +85,7 @@ def read_trn(path: Path, form: Form, encoding: str | None) -> Texts:
             if name in texts:
                 raise CesuraError(f"has the id {name} twice; give each line its own", path, number)
             texts[name] = text
-    return Texts(nist_words(list(texts.values()), form), list(texts))
+    return Texts(nist_words(list(texts.values()), splitter.form), list(texts))
 
 
 def nist_words(texts: list[str], form: Form) -> Words:

@@ -20,13 +20,13 @@ _MOST_KEYS = 200
 _TIMES = list[float | None] | None
 _KNOWN: dict[str, Any] = {"text": str, "starts": _TIMES, "ends": _TIMES}
 _KNOWN |= dict.fromkeys(("score", "acoustic", "language"), float | None)
-_NAMES = ("id", "conversation", "speaker")
+Name = str | Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
 
 class Utterance(msgspec.Struct, kw_only=True, gc=False):
-    id: str | int
-    conversation: str | int | None = None
-    speaker: str | int | None = None
+    id: Name
+    conversation: Name | None = None
+    speaker: Name | None = None
     channel: Annotated[int, msgspec.Meta(ge=0, le=255)] | None = None
     start: float | None = None
     end: float | None = None
@@ -34,11 +34,10 @@ class Utterance(msgspec.Struct, kw_only=True, gc=False):
     ref: str | None = None
 
 
-def utterance_table(records: Sequence[Utterance]) -> pl.DataFrame:
+def _utterance_table(records: Sequence[Utterance]) -> pl.DataFrame:
+    """Names may be numbers."""
     columns = {name: list(map(attrgetter(name), records)) for name in UTTERANCES}
-    for name in _NAMES:
-        columns[name] = [None if value is None else str(value) for value in columns[name]]
-    return pl.DataFrame(columns, UTTERANCES)
+    return pl.DataFrame(columns, UTTERANCES, strict=False)
 
 
 class _Decoder:
@@ -87,29 +86,42 @@ class _Decoder:
         wanted = "an object with 'id' and 'hyps', each with 'text' and 'score'"
         return (converted(record, self.record, wanted, self.path, line) for line, record in found)
 
-    def lists(self, records: list[Any]) -> NBestLists:
-        groups = [record.hyps or [self.rival("")] for record in records]
-        rivals = list(chain.from_iterable(groups))
-        columns = {
-            "utterance": pl.Series(np.repeat(np.arange(len(groups), dtype=np.uint32), [*map(len, groups)]))
-        }
+    def take_columns(self, records: list[Any]) -> dict[str, pl.Series]:
+        """Leaves each record with its number of hypotheses in their place, so that they can be freed."""
+        rivals = []
+        for record in records:
+            rivals += record.hyps or [self.rival("")]
+            record.hyps = len(record.hyps) or 1
+        columns = {}
         for field, key in self.fields.items():
             if self.types[key] is not Any and key != "utterance":
-                columns[key] = pl.Series(
-                    list(map(attrgetter(field), rivals)), dtype=HYPOTHESES.get(key, pl.Float64)
-                )
-        return NBestLists(utterance_table(records), pl.DataFrame(columns))
+                values = list(map(attrgetter(field), rivals))
+                columns[key] = _lists(values) if self.types[key] is _TIMES else _column(values, key)
+        return columns
+
+
+def _column(values: list[Any], key: str) -> pl.Series:
+    return pl.Series(values, dtype=pl.String if key == "text" else pl.Float64)
+
+
+def _lists(values: list[Any]) -> pl.Series:
+    """Polars would make a Series for each list. It is ten times as fast at reading them from JSON."""
+    lines = msgspec.json.Encoder().encode_lines([{"times": value} for value in values])
+    return pl.read_ndjson(lines, schema={"times": HYPOTHESES["starts"]}).to_series()
 
 
 def read_nbest(path: Path, encoding: str | None) -> NBestLists:
     """Any other key of a hypothesis that holds a number becomes a column."""
-    decoder = _Decoder(path)
-    batches = (decoder.decode(block, line) for line, block in line_blocks(path, encoding))
-    parts = [decoder.lists(records) for records in batches if records]
-    if not parts:
+    decoder, records, parts = _Decoder(path), [], []
+    for line, block in line_blocks(path, encoding):
+        if batch := decoder.decode(block, line):
+            parts.append(pl.DataFrame(decoder.take_columns(batch)))
+            records += batch
+    if not records:
         raise CesuraError("holds no N-best lists; check that it was written in full", path)
-    whole = NBestLists.concat(parts)
-    return NBestLists.of_tables(whole.utterances, whole.hypotheses)
+    owners = np.repeat(np.arange(len(records), dtype=np.uint32), [record.hyps for record in records])
+    hypotheses = pl.concat(parts, how="diagonal").with_columns(utterance=owners)
+    return NBestLists.of_tables(_utterance_table(records), hypotheses)
 
 
 def write_nbest(lists: NBestLists, path: PathLike) -> None:

@@ -59,11 +59,23 @@ def _parts(
     header: dict[str, str] = {}
     nodes: list[dict[str, str]] = []
     arcs: list[dict[str, str]] = []
+    awkward = any(
+        sign in text for sign in ('W="', "WORD=", "START=", "END=", "time=", "acoustic=", "language=")
+    )
     for number, line in enumerate(text.split("\n"), 1):
-        if not (found := _FIELD.findall(line)) or line.lstrip().startswith("#") or line.strip() == ".":
+        halves = iter(pieces := line.replace("=", " ").split())
+        if not pieces or pieces[0][0] == "#" or pieces == ["."]:
             continue
-        fields = {_SHORT_NAMES.get(key, key): value for key, value, _ in found}
-        if "" in fields and ("I" in fields or "J" in fields or len(fields) == 1):
+        if (
+            len(pieces) == 2 * line.count("=")
+            and line[:2] in ("I=", "J=")
+            and line[-1] != "="
+            and not awkward
+        ):
+            fields = dict(zip(halves, halves, strict=True))
+        else:
+            fields = {_SHORT_NAMES.get(key, key): value for key, value, _ in _FIELD.findall(line)}
+        if not fields or ("" in fields and ("I" in fields or "J" in fields or len(fields) == 1)):
             message = f"expected fields such as S=0, but found {line[:80]!r}; mend or remove the line"
             raise CesuraError(message, path, number)
         if "SUBLAT" in fields:
@@ -102,7 +114,8 @@ def _lattice(
     numbers = sorted_nodes(np.array(list(places), object), sources, targets, start, end)
     owners = (sources if starts else targets).tolist()
     tokens = [arc.get("W") or nodes[node].get("W", "") for arc, node in zip(arcs, owners, strict=True)]
-    labels, words = labelled([_unescaped(token) for token in tokens])
+    spellings = {token: _unescaped(token) for token in set(tokens)}
+    labels, words = labelled([spellings[token] for token in tokens])
     times = np.array([node.get("t", "nan") for node in nodes], float) * float(header.get("tscale", 1))
     base, lm_weight = float(header.get("base", e)), float(header.get("lmscale", 1))
     acoustic, language, pronunciation = (_scores(arcs, key, base) for key in "alr")

@@ -17,6 +17,7 @@ LM_WEIGHT = 8.0  # SRILM's own default for three columns
 _BYTELOG, _LOG10 = 1024 * log(1.0001), log(10)
 _TOTAL = re.compile(r"\(\s*(\S+?)\s*\)(.*)")
 _FIELDS_A_WORD = 11
+_IMPOSSIBLE = -1e9
 
 
 def read_list(path: Path, encoding: str | None) -> list[Hypothesis]:
@@ -77,7 +78,7 @@ def _timed(line: str) -> Hypothesis:
 def _number(text: str) -> float:
     if (value := float(text)) != -inf and not isfinite(value):
         raise ValueError
-    return value
+    return max(value, _IMPOSSIBLE)
 
 
 def read_mesh(path: Path, encoding: str | None) -> Iterator[tuple[dict[str, Any], Lattice]]:

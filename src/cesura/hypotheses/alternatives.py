@@ -17,6 +17,8 @@ from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.kernels import kernel
 
+_ODD = 0x2545F4914F6CDD1D
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Alternatives(NBestLists):
@@ -38,7 +40,11 @@ class Alternatives(NBestLists):
         seen = np.full((2 << int(np.diff(found.bounds).max(initial=1)).bit_length(), 2), -1, np.int64)
         first = np.empty(table.height, bool)
         _mark_first(found.words.ids, found.words.bounds, found.bounds, seen, first)
-        return found if first.all() else found.keep(np.flatnonzero(first))
+        if first.all():
+            return found
+        return replace(
+            found, hypotheses=table.filter(first), words=found.words.squeeze(np.flatnonzero(first))
+        )
 
     @classmethod
     def of_lattices(cls, utterances: pl.DataFrame, lattices: list[Lattice], count: int) -> "Alternatives":
@@ -136,7 +142,8 @@ def _mark_first(ids: Ints, word_bounds: Ints, bounds: Ints, seen: Ints, first: B
         for row in range(bounds[utterance], bounds[utterance + 1]):
             words = 0
             for place in range(word_bounds[row], word_bounds[row + 1]):
-                words = mixed(words, np.int64(ids[np.uint64(place)]))
+                words = (words ^ words >> 29 ^ (ids[np.uint64(place)] + 1)) * _ODD
+            words = mixed(words, word_bounds[row + 1] - word_bounds[row])
             slot = words & (len(seen) - 1)
             while seen[slot, 0] == utterance and seen[slot, 1] != words:
                 slot = (slot + 1) & (len(seen) - 1)

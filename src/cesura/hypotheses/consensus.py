@@ -5,6 +5,7 @@ its rival words. The likeliest of each make the next guess, which has fewer expe
 """
 
 from dataclasses import dataclass
+from math import isnan
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _MOST_ROUNDS = 20
 _NUDGE = 1e-5  # so that a word would rather fill an empty slot than be left over
 _LEAST_POSTERIOR = 1e-4
 _PAIRED, _LEFT_OVER, _SKIPPED = range(3)
-_MASS, _START, _END, _HEAVIEST, _ARC = range(5)
+_MASS, _TIMED, _START, _END, _HEAVIEST, _ARC = _TALLIES = range(6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +53,15 @@ class Consensus:
         guess = np.zeros(2 * len(words) + 1, np.int64)
         guess[1::2] = words
         nodes, keys = len(lattice.times), int(lattice.keys.max()) + 1
-        if len(guess) * (2 * nodes + 5 * keys) > MOST_CELLS:
+        if len(guess) * (2 * nodes + len(_TALLIES) * keys) > MOST_CELLS:
             size = f"{nodes:,} nodes and {len(words):,} words"
             raise CesuraError(
                 f"is too large for a confusion network ({size}); give --beam, or cut the speech up"
             )
-        (forward, backward), tallies = np.zeros((2, nodes, len(guess) + 1)), np.zeros((len(guess), keys, 5))
+        (forward, backward), tallies = (
+            np.zeros((2, nodes, len(guess) + 1)),
+            np.zeros((len(guess), keys, len(_TALLIES))),
+        )
         forward[0, 1:], backward[-1, -1] = np.cumsum(guess > 0), 1
         work = (np.empty(len(guess) + 1), np.empty(len(guess) + 1, np.uint8))
         times = lattice.times.astype(float)
@@ -69,25 +73,17 @@ class Consensus:
         """The guess, scored by its risk, and each of its words' confidence."""
         slots = np.flatnonzero(self.guess)
         own = self.tallies[slots, self.guess[slots]]
-        tokens, starts, ends = [], [], []
-        for key, tally in zip(self.guess[slots].tolist(), own.tolist(), strict=True):
-            arc = int(tally[_ARC] if tally[_MASS] else np.argmax(self.lattice.keys == key))
-            tokens.append(self._word(arc))
-            usual = self.lattice.times[[self.lattice.sources[arc], self.lattice.targets[arc]]]
-            start, end = (tally[_START] / tally[_MASS], tally[_END] / tally[_MASS]) if tally[_MASS] else usual
-            starts.append(start)
-            ends.append(end)
-        spans = _in_order(np.array(starts), np.array(ends))
+        anywhere = np.unique(self.lattice.keys, return_index=True)  # for a word that no path puts in its slot
+        spare = anywhere[1][np.searchsorted(anywhere[0], self.guess[slots])]
+        tokens = tuple(map(self._word, np.where(own[:, _MASS] > 0, own[:, _ARC], spare).astype(int).tolist()))
+        spans = self._spans(own)
         times = (None, None) if np.isnan(spans).any() else map(tuple, spans)
-        return Hypothesis(tuple(tokens), -self.risk, None, None, *times), np.minimum(
-            own[:, _MASS], 1
-        ).tolist()
+        return Hypothesis(tokens, -self.risk, None, None, *times), np.minimum(own[:, _MASS], 1).tolist()
 
     def slots(self) -> list[Slot]:
         """The confusion network, with the likeliest of each slot first, and "" for no word."""
         used = self.tallies[(self.tallies[:, 1:, _MASS] > _LEAST_POSTERIOR).any(axis=1)]
-        totals = used[:, 1:].sum(axis=1)
-        starts, ends = _in_order(*(totals[:, side] / totals[:, _MASS] for side in (_START, _END)))
+        starts, ends = self._spans(used[:, 1:].sum(axis=1))
         slots: list[Slot] = []
         for start, end, tallies in zip(starts, ends, used, strict=True):
             keys = np.flatnonzero(tallies[:, _MASS] > _LEAST_POSTERIOR)
@@ -100,12 +96,14 @@ class Consensus:
     def _word(self, arc: int) -> str:
         return self.lattice.words[self.lattice.labels[arc]]
 
-
-def _in_order(starts: Floats, ends: Floats) -> tuple[list[float], list[float]]:
-    """Mean times may overlap a little."""
-    starts = np.maximum.accumulate(starts)
-    ends = np.clip(ends, starts, np.append(starts[1:], np.inf)[: len(starts)])
-    return starts.round(3).tolist(), ends.round(3).tolist()
+    def _spans(self, tallies: Floats) -> tuple[list[float], list[float]]:
+        """Mean times, kept from overlapping. A word whose arcs have none gets an instant after the last."""
+        weights = np.where(tallies[:, _TIMED] > 0, tallies[:, _TIMED], np.nan)
+        starts, ends = tallies[:, _START] / weights, tallies[:, _END] / weights
+        lasts = np.fmax.accumulate(np.append(self.lattice.times[0], ends))[:-1]
+        starts = np.maximum.accumulate(np.where(np.isnan(starts), lasts, starts))
+        ends = np.minimum(np.fmax(ends, starts), np.append(starts[1:], np.inf)[: len(starts)])
+        return starts.round(3).tolist(), ends.round(3).tolist()
 
 
 @kernel
@@ -150,8 +148,10 @@ def _tally(
             backward[source, slot - (moves[slot] == _PAIRED)] += mass
             if moves[slot] == _PAIRED:
                 tallies[slot - 1, key, _MASS] += mass
-                tallies[slot - 1, key, _START] += mass * times[source]
-                tallies[slot - 1, key, _END] += mass * times[target]
+                if not isnan(times[source] + times[target]):
+                    tallies[slot - 1, key, _TIMED] += mass
+                    tallies[slot - 1, key, _START] += mass * times[source]
+                    tallies[slot - 1, key, _END] += mass * times[target]
                 if mass > tallies[slot - 1, key, _HEAVIEST]:
                     tallies[slot - 1, key, _HEAVIEST], tallies[slot - 1, key, _ARC] = mass, arc
             mass = 0.0

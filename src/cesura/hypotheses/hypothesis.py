@@ -34,8 +34,6 @@ def spoken_form(token: str) -> str:
 
 def scored_form(token: str) -> str:
     """What error counts compare: the spoken form, but `'em`, `-ing` and `(uh)` keep their marks."""
-    if token.isascii() and token.isalnum():
-        return token.lower()
     word = spoken_form(token)
     bare = token.lower().replace("\u2019", "'").strip(_SENTENCE_MARKS)
     quoted = bare[:1] == bare[-1:] == "'"

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from cesura.hypotheses.hypothesis import Hypothesis, spoken_form
@@ -59,12 +60,12 @@ class NBestLists:
         cls, utterances: Sequence[Mapping[str, Any]], lists: Iterable[Sequence[Hypothesis]]
     ) -> "NBestLists":
         """Noises are left out. An empty list gets a hypothesis with no words."""
-        rows = [
-            (row, each.text, each.score, each.acoustic, each.language, *_word_times(each))
-            for row, rivals in enumerate(lists)
-            for each in rivals or [Hypothesis((), 0.0)]
-        ]
-        return cls(pl.DataFrame(utterances, UTTERANCES), pl.DataFrame(rows, HYPOTHESES, orient="row"))
+        groups = [rivals or [Hypothesis((), 0.0)] for rivals in lists]
+        rows = [_row(row, each) for row, rivals in enumerate(groups) for each in rivals]
+        # By way of JSON, since Polars is slow to take Python's lists. NaN and infinity become null.
+        lines = msgspec.json.Encoder().encode_lines(rows)
+        table = pl.read_ndjson(lines, schema=HYPOTHESES) if rows else HYPOTHESES.to_frame()
+        return cls(pl.DataFrame(utterances, UTTERANCES, strict=False), table)
 
     @classmethod
     def of_tables(cls, utterances: pl.DataFrame, hypotheses: pl.DataFrame) -> "NBestLists":
@@ -89,7 +90,13 @@ def _completed(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     return table.select(*known, pl.exclude(schema.names()))
 
 
-def _word_times(hypothesis: Hypothesis) -> Iterable[list[float] | None]:
-    spoken = [place for place, token in enumerate(hypothesis.tokens) if spoken_form(token)]
-    for times in (hypothesis.starts, hypothesis.ends):
-        yield None if times is None else [times[place] for place in spoken]
+def _row(utterance: int, hypothesis: Hypothesis) -> dict[str, Any]:
+    spoken = list(map(spoken_form, hypothesis.tokens))
+    row = {"utterance": utterance, "text": " ".join(compress(hypothesis.tokens, spoken))}
+    for key in ("score", "acoustic", "language"):
+        row[key] = None if (score := getattr(hypothesis, key)) is None else float(score)
+    for key in ("starts", "ends"):
+        row[key] = (
+            None if (times := getattr(hypothesis, key)) is None else [*map(float, compress(times, spoken))]
+        )
+    return row

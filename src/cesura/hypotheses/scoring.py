@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cesura.hypotheses.words import Words, bounds_of
-from cesura.metrics.choices import CLOSE, NOTHING, OPEN, OR, Rules, Step, align_choices
+from cesura.metrics.choices import MARKS, Rules, Step, align_choices
 from cesura.metrics.edit_paths import CORRECT, DELETION, INSERTION
 from cesura.metrics.word_errors import LEVENSHTEIN, WordErrors, align_ids
 from cesura.runtime.arrays import Ints
@@ -27,11 +27,10 @@ class Alignment:
     def of(cls, said: Words, heard: Words, names: list[str], rules: Rules) -> "Alignment":
         heard = heard.like(said)
         said = Words(heard.types, said.ids, said.bounds)
-        special = np.array(
-            [word in (OPEN, OR, CLOSE, NOTHING) or rules.is_special(word) for word in said.types], bool
-        )
-        if not special.any():
+        odd = {*MARKS, *(filter(rules.is_special, said.types) if rules != Rules() else ())}
+        if odd.isdisjoint(said.types):
             return cls(said, heard, align_ids(said.ids, said.bounds, heard.ids, heard.bounds))
+        special = np.array([word in odd for word in said.types])
         rows = np.union1d(*(_texts_with(special, side) for side in (said, heard)))
         chosen = []
         for row in rows.tolist():

@@ -40,8 +40,16 @@ class Words:
         _gather(self.ids, self.bounds[texts], bounds, ids)
         return Words(self.types, ids, bounds)
 
+    def squeeze(self, texts: Ints) -> "Words":
+        """`take` for rising `texts`, in the memory of these words, which are spoilt."""
+        bounds = bounds_of(self.sizes[texts])
+        _gather(self.ids, self.bounds[texts], bounds, self.ids)
+        return Words(self.types, self.ids[: bounds[-1]], bounds)
+
     def like(self, other: "Words") -> "Words":
         """The same texts, with ids that agree with those of `other`."""
+        if self.types[: len(other.types)] == other.types:
+            return self
         places = {word: place for place, word in enumerate(other.types)}
         table = np.array([places.setdefault(word, len(places)) for word in self.types], np.int32)
         return Words(list(places), table[self.ids], self.bounds)
@@ -57,7 +65,8 @@ class Splitter:
     """Splits at white space, and knows each token by its `form`. One whose form is empty is dropped."""
 
     def __init__(self, form: Callable[[str], str] = spoken_form):
-        self._form, self._lexicon, self._spelled_bytes = form, Lexicon(), 0
+        self.form, self._lexicon, self._spelled_bytes = form, Lexicon(), 0
+        self._fold = str.lower if form("A") == "a" else str  # which is all that a form does to a plain word
         self._places = {"": _DROPPED}
         self._table = bytearray()  # the place of each token's form, as int32
 
@@ -76,7 +85,11 @@ class Splitter:
     def _spell_new_tokens(self) -> None:
         spellings, places = self._lexicon.spellings, self._places
         if new := spellings[self._spelled_bytes :].tobytes().decode():
-            found = [places.setdefault(form, len(places) - 1) for form in map(self._form, new.split("\n"))]
+            pairs = zip(new.split("\n"), self._fold(new).split("\n"), strict=True)
+            forms = [
+                word if word.isalnum() and token.isascii() else self.form(token) for token, word in pairs
+            ]
+            found = [places.setdefault(form, len(places) - 1) for form in forms]
             self._table += np.array(found, np.int32).data
             self._spelled_bytes = len(spellings) + 1
 

@@ -102,8 +102,7 @@ def _read_lists(files: Sequence[tuple[str, Path]], encoding: str | None) -> Iter
     yield from (_LIST_READERS[kind](path, encoding) for kind, path in files if kind != "srilm")
     if paths := [path for kind, path in files if kind == "srilm"]:
         rivals = (srilm.read_list(path, encoding) for path in track(paths, "Reading", len(paths)))
-        lists = NBestLists.of([{"id": stem(path)} for path in paths], rivals)
-        yield replace(lists, hypotheses=lists.hypotheses.with_columns(pl.col("score").fill_nan(None)))
+        yield NBestLists.of([{"id": stem(path)} for path in paths], rivals)
 
 
 def _read_lattices(

@@ -12,9 +12,9 @@ import numpy as np
 
 from cesura.formats import keyed_text
 from cesura.formats.hypothesis_files import hypothesis_files
-from cesura.formats.keyed_text import Form, Texts
+from cesura.formats.keyed_text import Texts
 from cesura.formats.recognise import bare_name, opening_of, stem
-from cesura.hypotheses.words import Words, bounds_of, spoken_words
+from cesura.hypotheses.words import Splitter, Words, bounds_of, token_blocks
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.progress import log
 
@@ -32,7 +32,7 @@ class Side:
     """A file or folder; a list of strings; a mapping from ids to strings; a corpus; or N-best lists."""
 
     source: Any
-    form: Form
+    splitter: Splitter  # Sides that share one spell each word once.
     is_reference: bool
     format: str | None = None
     encoding: str | None = None
@@ -107,20 +107,23 @@ class Side:
             "trn": keyed_text.read_trn,
         }
         if self.path and self.kind in readers:
-            return readers[self.kind](self.path, self.form, self.encoding)
+            return readers[self.kind](self.path, self.splitter, self.encoding)
         if self.kind == "strings" and isinstance(self.source, Mapping):
-            return Texts(spoken_words(list(self.source.values()), self.form), list(map(str, self.source)))
+            return Texts(self._split(list(self.source.values())), list(map(str, self.source)))
         if self.kind == "strings":
-            return Texts(spoken_words(self.source, self.form))
+            return Texts(self._split(self.source))
         if self.kind == "lists":
             return self._listed()
         from cesura.formats import timed_text
 
         if self.kind == "stm":
-            return timed_text.segment_texts(self.segments, self.form)
+            return timed_text.segment_texts(self.segments, self.splitter.form)
         if self.kind == "ctm":
-            return timed_text.by_recording(self.timed_words(), self.form)
-        return timed_text.corpus_texts(self.corpus(), self.form)
+            return timed_text.by_recording(self.timed_words(), self.splitter.form)
+        return timed_text.corpus_texts(self.corpus(), self.splitter.form)
+
+    def _split(self, texts: Any) -> Words:
+        return self.splitter.split(token_blocks(texts))
 
     def _listed(self) -> Texts:
         from cesura.tasks.hypotheses import read_hypotheses
@@ -131,7 +134,7 @@ class Side:
         except CesuraError as error:
             raise CesuraError(f"{self}: {error}") from None
         columns = (lists.utterances[key].to_list() for key in ("id", "speaker", "conversation"))
-        return Texts(spoken_words(texts, self.form), *columns)
+        return Texts(self._split(texts), *columns)
 
 
 def paired(reference: Side, hypothesis: Side) -> tuple[Texts, Words, dict[str, Any]]:
@@ -140,7 +143,7 @@ def paired(reference: Side, hypothesis: Side) -> tuple[Texts, Words, dict[str, A
     if reference.kind == "stm" and hypothesis.kind in ("ctm", "corpus"):
         from cesura.formats.timed_text import by_segment
 
-        heard = by_segment(hypothesis.timed_words(), reference.segments, hypothesis.form, hypothesis)
+        heard = by_segment(hypothesis.timed_words(), reference.segments, hypothesis.splitter.form, hypothesis)
         return reference.texts, heard.words, {"paired_by": "time"}
     said, heard = reference.texts, hypothesis.texts
     if said.names is None and heard.names is None:
@@ -179,7 +182,7 @@ def paired(reference: Side, hypothesis: Side) -> tuple[Texts, Words, dict[str, A
 
 
 def references_for(names: list[str], source: Any, encoding: str | None) -> list[str]:
-    side = Side(source, str, True, encoding=encoding)
+    side = Side(source, Splitter(str), True, encoding=encoding)
     side.kind = "kaldi" if side.kind in ("text", "stream") else side.kind
     rows = _rows(replace(side.texts, names=names), side.texts)
     if len(lost := np.flatnonzero(rows < 0)):

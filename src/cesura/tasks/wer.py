@@ -9,6 +9,7 @@ import numpy as np
 from cesura.formats.keyed_text import Texts, read_speakers
 from cesura.hypotheses.hypothesis import scored_form
 from cesura.hypotheses.scoring import Alignment, differences
+from cesura.hypotheses.words import Splitter
 from cesura.metrics.choices import MARKS, Rules
 from cesura.metrics.word_errors import bootstrap_p_value, resampled_totals
 from cesura.runtime.arrays import Ints
@@ -45,8 +46,11 @@ def wer(
         word = spelling(token)
         return _MARKS_AS_WORDS.get(word, word)
 
-    truth = Side(reference, form, True, format, encoding)
-    sides = [Side(each, form, False, format, encoding) for each in (hypothesis, other) if each is not None]
+    splitter = Splitter(form)
+    truth = Side(reference, splitter, True, format, encoding)
+    sides = [
+        Side(each, splitter, False, format, encoding) for each in (hypothesis, other) if each is not None
+    ]
     if html is not None:
         check_writable(html)
         if any(
