@@ -12,7 +12,7 @@ from cesura.tasks import demo
 def test_the_page_shows_the_bundled_models_own_probabilities(tmp_path, run):
     result = json.loads(run("demo", "--json").stdout)
     page = lxml.html.parse(tmp_path / "cesura-demo.html")
-    model, corpus = cesura.load("en"), cesura.read(demo.SAMPLE)
+    model, corpus = cesura.load("en"), cesura.align(demo.without_times(cesura.read(demo.SAMPLE)))
     assert result["word_perplexity"]["with_prosody"] == pytest.approx(
         cesura.evaluate(model, corpus)["word_perplexity"]
     )
@@ -22,6 +22,10 @@ def test_the_page_shows_the_bundled_models_own_probabilities(tmp_path, run):
     annotated = cesura.annotate(corpus).sort("sentence", maintain_order=True)
     assert page.xpath("//p[@class='verbatim']/*/text()") == annotated["verbatim"].to_list()
     assert " ".join(page.xpath("//p[@class='clean']/text()")) == " ".join(annotated["clean"].drop_nulls())
+    extract = page.xpath("//*[@id='extract']/p/text()")
+    assert [text.strip() for text in extract] == cesura.summarize(corpus, 50)["text"].to_list()
+    rescored = cesura.rescore(demo.SAMPLE.with_name("sample-nbest.jsonl"), ["en"])
+    assert len(page.xpath("//*[@id='rescored']/p")) == 3 * rescored.changed > 0
     assert all(address.startswith("data:") for address in page.xpath("//@src | //@href"))
     assert "The call is synthetic" in page.getroot().text_content()
 

@@ -1,4 +1,4 @@
-"""`demo`: a model's predictions for the bundled call, with and without prosody, as a page."""
+"""`demo`: the bundled call aligned, predicted, rescored, annotated and summarised."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from cesura.audio.cache import channel_tracks
+from cesura.corpus.build import build_corpus
 from cesura.corpus.table import Corpus
 from cesura.corpus.vocabulary import END, MARKERS, UNKNOWN
 from cesura.lm.protocol import Model, NormalisedModel
@@ -15,20 +16,31 @@ from cesura.metrics.perplexity import cut, perplexity
 from cesura.reports.demo import write_demo
 from cesura.runtime.arrays import Floats
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.files import PathLike
+from cesura.runtime.files import PathLike, check_writable
+from cesura.runtime.progress import log
+from cesura.tasks.align import align
 from cesura.tasks.annotate import annotate
 from cesura.tasks.corpora import read
+from cesura.tasks.hypotheses import read_hypotheses
 from cesura.tasks.models import load
+from cesura.tasks.rescore import rescore
+from cesura.tasks.summarize import summarize
+from cesura.tasks.wer import wer
 
 SAMPLE = Path(__file__).parents[1] / "bundled" / "sample.csv"
-_GUESSES = 5
+_LISTS = SAMPLE.with_name("sample-nbest.jsonl")
+_GUESSES, _SUMMARY_WORDS = 5, 50
 
 
 def demo(output: PathLike, model_name: PathLike = "en") -> dict[str, Any]:
     """Write the page, and return its figures."""
     if Path(output).resolve() == Path(model_name).resolve():
         raise CesuraError("is the model; write the page to another name", output)
-    model, corpus = load(model_name), read(SAMPLE)
+    check_writable(output)
+    model, given = load(model_name), read(SAMPLE)
+    log.info("1/4 Aligning the call's words with its audio")
+    corpus = align(without_times(given))
+    log.info("2/4 Predicting each word, with and without prosody")
     deaf = model.without_prosody()
     heard, unheard = (each.score(corpus).given_a_word.astype(float) for each in (model, deaf))
     terms = {"without_prosody": unheard, "with_prosody": heard}
@@ -49,12 +61,32 @@ def demo(output: PathLike, model_name: PathLike = "en") -> dict[str, Any]:
     figures = {"look_ahead": model.look_ahead, "helped": cut(heard - unheard, corpus.conversation_ids).helped}
     summary = figures | {"perplexities": perplexities, "model": Path(model_name).name, "kind": model.kind}
     summary["hears"] = _hears(model, corpus, heard, unheard)
+    summary["shift"] = np.median(np.abs([corpus.starts - given.starts, corpus.ends - given.ends]))
+    log.info("3/4 Rescoring a recogniser's alternatives")
+    errors, summary["changes"] = _rescored(model, given)
+    log.info("4/4 Finding the sentences, and summarising them")
+    summary |= {"errors": errors, "extract": summarize(corpus, _SUMMARY_WORDS).to_dicts()}
     write_demo(output, SAMPLE.with_suffix(".mp3").read_bytes(), tracks, words, annotate(corpus), summary)
     return {
         "page": str(Path(output).absolute()),
         "words": len(corpus),
         "word_perplexity": perplexities,
+        "wer": errors,
     } | figures
+
+
+def without_times(corpus: Corpus) -> Corpus:
+    return build_corpus(corpus.tokens.drop("start", "end", "timing"), audio=corpus.audio)
+
+
+def _rescored(model: Model, corpus: Corpus) -> tuple[dict[str, float], list[tuple[str, str, str]]]:
+    """Word error rates under the default weights; and what was said, heard and chosen where those differ."""
+    said = corpus.words.group_by("utterance", maintain_order=True).agg(pl.col("text").str.join(" "))["text"]
+    lists = read_hypotheses(_LISTS)
+    heard, chosen = lists.best, rescore(lists, [model]).best
+    scored = wer(said.to_list(), heard, chosen)
+    changes = [row for row in zip(said, heard, chosen, strict=True) if row[1] != row[2]]
+    return {"first_pass": scored["wer"], "rescored": scored["second"]["wer"]}, changes
 
 
 def _hears(model: Model, corpus: Corpus, heard: Floats, unheard: Floats) -> str:
