@@ -1,20 +1,26 @@
 """Earnings-21's punctuated references, aligned with its recognised words. The alignment uses no times."""
 
+import re
+
 import numpy as np
 import polars as pl
 from rapidfuzz.distance import Levenshtein
 
+from cesura.acoustic.english.numbers import spoken_forms
 from cesura.corpus.build import build_corpus
 from cesura.corpus.spelling import normalise
 
 
-def sentence_ends(recognised, reference, *, by_letter=True):
+def sentence_ends(recognised, reference, *, by_letter=True, spoken=False):
     """Whether a reference sentence ends after each recognised word, and how many the reference has.
 
     Each end goes to the nearest gap in an alignment of letters, or of whole words, which misplaces more of
-    them where words are wrong. Two ends in one gap can earn only one hit.
+    them where words are wrong. Two ends in one gap can earn only one hit. Unless numerals are `spoken`,
+    as the recogniser writes them, an end after "8.7%" falls somewhere inside "eight point seven per cent".
     """
     words, stops = _reference(reference)
+    if spoken:
+        words = [" ".join(spoken_forms(word)[0]) if re.search("[0-9]", word) else word for word in words]
     ends = np.zeros(len(recognised), bool)
     ends[_gaps(words, recognised, by_letter)[stops]] = True
     return ends, int(stops.sum())

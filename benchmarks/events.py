@@ -11,6 +11,7 @@ from benchmarks import harness
 from benchmarks.earnings import reference_words, sentence_ends
 from benchmarks.harness import data, table, work
 from cesura.corpus.build import build_corpus
+from cesura.lm.events.detector import logit
 from cesura.lm.events.labels import gold
 from cesura.metrics.detection import Detection, best_threshold
 from cesura.tasks.events import event_scores
@@ -63,7 +64,7 @@ def ami():
     for method, title in _METHODS.items():
         found = {name: hearing.streams.by_position(p) for name, p in hearing.posteriors(method).items()}
         counts = {
-            name: _counts(found[name] >= model.threshold(name, method), labels[name])
+            name: _counts(model.decisions(corpus, name, found[name], method), labels[name])
             for name in labels.columns
             if name in found
         }
@@ -91,13 +92,13 @@ def inputs():
     table("`annotate` with less to go on", ["AMI test", "Sentence F1", "Reparandum F1"], rows)
 
 
-def _earnings_split(names, by_letter, recognised):
+def _earnings_split(names, alignment):
     """Pauses, the default's posteriors and decisions, the true ends, and how many the references hold."""
     parts, total = [], 0
     for name in names:
         corpus, reference = _call(name), data("earnings21") / "references" / f"{name}.nlp"
-        if recognised:
-            ends, count = sentence_ends(corpus.words["word"].to_list(), reference, by_letter=by_letter)
+        if alignment is not None:
+            ends, count = sentence_ends(corpus.words["word"].to_list(), reference, **alignment)
             words = _annotated_call(name)
         else:
             corpus, ends = reference_words(corpus, reference)
@@ -119,14 +120,13 @@ def _annotated_call(name):
 
 def earnings():
     names, rows = sorted(path.stem for path in (data("earnings21") / "ctm").glob("*.ctm")), []
-    for title, by_letter, recognised in (
-        ("as recognised, aligned by letter", True, True),
-        ("as recognised, aligned by word", False, True),
-        ("the references' words on the recogniser's times", True, False),
+    for title, alignment in (
+        ("as recognised, aligned by letter, numerals spelled out", {"spoken": True}),
+        ("as recognised, aligned by letter", {}),
+        ("as recognised, aligned by word", {"by_letter": False}),
+        ("the references' words on the recogniser's times", None),
     ):
-        (dev, _), (test, total) = (
-            _earnings_split(part, by_letter, recognised) for part in (names[:4], names[4:])
-        )
+        (dev, _), (test, total) = (_earnings_split(part, alignment) for part in (names[:4], names[4:]))
         wanted, pauses = test["wanted"].to_numpy(), test["pause"].to_numpy()
         tuned = best_threshold(dev["p_sentence_end"].to_numpy().round(2), dev["wanted"].to_numpy())
         rivals = (
@@ -138,6 +138,33 @@ def earnings():
         rows.append([title, *(f"{Detection(each.right, each.found, total).f1:.1f}" for each in counts)])
     header = ["Sentence F1, 8 test calls", "Best pause threshold", "`annotate`", "Threshold tuned on dev"]
     table("Earnings-21", header, rows)
+
+
+def ceiling():
+    """What labels from the same recogniser and kind of call would add. Each dev call is held out in turn."""
+    from scipy import sparse
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+    from sklearn.preprocessing import OneHotEncoder, scale
+
+    names = sorted(path.stem for path in (data("earnings21") / "ctm").glob("*.ctm"))[:4]
+    dev, total = _earnings_split(names, {"spoken": True})
+    words = pl.concat(_annotated_call(name) for name in names)
+    wanted, pauses, logs = dev["wanted"].to_numpy(), dev["pause"].to_numpy(), dev["pause"].clip(0, 5) / 0.1
+    lengths = (words["end"] - words["start"] + 0.02).log()
+    numbers = [logit(dev["p_sentence_end"].to_numpy()), pauses.clip(0, 0.8), lengths, np.roll(lengths, -1)]
+    numbers += [np.roll(logs.log1p(), shift) for shift in (-1, 0, 1)]
+    around = np.column_stack([np.roll(words["word"].to_numpy(), shift) for shift in (0, -1, -2)])
+    cues = sparse.hstack([scale(np.column_stack(numbers)), 0.7 * OneHotEncoder().fit_transform(around)])
+    folds = LeaveOneGroupOut().split(wanted, groups=words["conversation"])
+    taught = cross_val_predict(
+        LogisticRegression(max_iter=300), cues.tocsr(), wanted, cv=folds, method="decision_function"
+    )
+    rivals = pauses, dev["p_sentence_end"].to_numpy(), taught
+    counts = (Detection.of(scores >= best_threshold(scores, wanted), wanted) for scores in rivals)
+    header = ["Pauses", "`annotate`", "With a classifier trained on the other calls"]
+    cells = [f"{Detection(each.right, each.found, total).f1:.1f}" for each in counts]
+    table("Sentence F1 on the dev calls, each at its best threshold", header, [cells])
 
 
 def em():
@@ -207,4 +234,12 @@ def speed():
     table("Words a CPU second", header, rows)
 
 
-PARTS = {"ami": ami, "inputs": inputs, "earnings": earnings, "em": em, "language": language, "speed": speed}
+PARTS = {
+    "ami": ami,
+    "inputs": inputs,
+    "earnings": earnings,
+    "ceiling": ceiling,
+    "em": em,
+    "language": language,
+    "speed": speed,
+}

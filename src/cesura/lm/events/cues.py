@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from cesura.lm.events.lexicon import SHORTEST_SECONDS
+from cesura.corpus.vocabulary import UNKNOWN
+from cesura.lm.events.copies import EXACT_CUES, ROUGH_CUES, exact_copies, rough_copies
+from cesura.lm.events.lexicon import SHORTEST_SECONDS, Lexicon
 from cesura.lm.events.streams import OTHERS, Streams
 from cesura.runtime.arrays import Floats
 
@@ -11,11 +13,11 @@ AUDIO_CUES = (
     *(f"f0_{place}" for place in ("before", "lowest", "slope_before", "after", "slope_after", "across")),
     *(f"energy_{place}" for place in ("before", "after", "across")),
 )
-_NEIGHBOURS = 100  # on each side, over which a speaker's habits are averaged
+_NEIGHBOURS, _FAR_NEIGHBOURS = 100, 400  # on each side, over which a speaker's habits are averaged
 _PRIOR_WORDS = 5
 _LONGEST_PAUSE = 10.0
-_MATCH_REACH = 7
-TAGGER_CUES = 24 + 2 * _MATCH_REACH + 6
+LATER_CUES = ROUGH_CUES + 6  # They come last, since taggers of version 1 lack them.
+TAGGER_CUES = 24 + EXACT_CUES + LATER_CUES
 
 
 def prosodic_cues(streams: Streams, usual: Floats, *, causal: bool = False) -> dict[str, Floats]:
@@ -51,16 +53,16 @@ def prosodic_cues(streams: Streams, usual: Floats, *, causal: bool = False) -> d
     return cues | {name: streams[name] for name in heard if name in streams.table.columns}
 
 
-def _local_mean(streams: Streams, values: Floats, causal: bool = False) -> Floats:
+def _local_mean(streams: Streams, values: Floats, causal: bool = False, reach: int = _NEIGHBOURS) -> Floats:
     """The mean of the known values near each word in its stream, shrunk towards 0."""
     known, bounds, rows = ~np.isnan(values), streams.bounds, np.arange(len(values))
-    low = np.maximum(rows - _NEIGHBOURS, np.repeat(bounds[:-1], np.diff(bounds)))
-    high = np.minimum(rows + 1 + _NEIGHBOURS * (not causal), np.repeat(bounds[1:], np.diff(bounds)))
+    low = np.maximum(rows - reach, np.repeat(bounds[:-1], np.diff(bounds)))
+    high = np.minimum(rows + 1 + reach * (not causal), np.repeat(bounds[1:], np.diff(bounds)))
     totals, counts = (np.append(0, np.cumsum(x)) for x in (np.where(known, values, 0), known))
     return (totals[high] - totals[low]) / (counts[high] - counts[low] + _PRIOR_WORDS)
 
 
-def tagger_cues(streams: Streams, prosody: dict[str, Floats], extras: list[str]) -> Floats:
+def tagger_cues(streams: Streams, prosody: dict[str, Floats], lexicon: Lexicon, extras: list[str]) -> Floats:
     """Shape (words, TAGGER_CUES + 2 * extras), of about unit size, and 0 where unknown."""
     pause, slack = prosody["pause"], prosody["slack"]
     in_gap, speaking, until = (streams[name] for name in OTHERS)
@@ -83,11 +85,14 @@ def tagger_cues(streams: Streams, prosody: dict[str, Floats], extras: list[str])
         np.exp(-until / 0.3),
         np.exp(-until / 2),
         np.roll(streams.last, 1),
-        *_matches(streams),
+        *exact_copies(streams),
     ]
     for name in extras:
         values = prosody.get(name, np.full(len(streams), np.nan))
         columns += [np.arcsinh(values / (1 if name in PHONE_CUES else 4)), np.isnan(values)]
+    ids = lexicon.ids(streams.types)  # They rise as words get rarer.
+    rarity = np.log(np.where(ids == UNKNOWN, len(lexicon.vocabulary), ids))[streams["type"]] / 8
+    columns += [*rough_copies(streams, rarity), *_habits(streams, pause)]
     cues = np.empty((len(columns), len(streams)), np.float32)
     for row, values in zip(cues, columns, strict=True):
         row[:] = values
@@ -95,24 +100,17 @@ def tagger_cues(streams: Streams, prosody: dict[str, Floats], extras: list[str])
     return cues.T
 
 
-def _matches(streams: Streams) -> list[np.ndarray]:
-    """Whether each word comes again, or came before, at each distance. A repair is a rough copy."""
-    kept = np.flatnonzero(~streams["filler"] & ~streams["fragment"])
-    words = (streams["stream"] * len(streams.types) + streams["type"])[kept]
-    found = np.zeros((2 * _MATCH_REACH + 4, len(kept)), bool)
-    for distance in range(1, _MATCH_REACH + 1):
-        same = words[distance:] == words[:-distance]
-        found[2 * distance - 2, :-distance] = found[2 * distance - 1, distance:] = same
-        pair = same[1:] & same[:-1]
-        found[-4, : len(pair)] |= pair
-        found[-3, 1 : 1 + len(pair)] |= pair
-        found[-2, distance : distance + len(pair)] |= pair
-        found[-1, distance + 1 :] |= pair
-    placed = np.zeros((len(found), len(streams)), bool)
-    placed[:, kept] = found
-    openings = np.unique([word.rstrip("-")[:2] for word in streams.types], return_inverse=True)[1][
-        streams["type"]
+def _habits(streams: Streams, pause: Floats) -> list[Floats]:
+    """How the speaker, and the source, pause and hesitate around here; and each pause against the usual."""
+    short, long = (
+        np.where(np.isnan(pause), np.nan, x) for x in ((pause > 0.001) & (pause < 0.3), pause >= 0.3)
+    )
+    logs = np.log(np.where(pause > 0.15, np.minimum(pause, 2), np.nan) / 0.5)
+    usual = _local_mean(streams, logs)
+    rates = ((8, long), (25, streams["fragment"]), (10, streams["filler"]))
+    return [
+        8 * _local_mean(streams, short),
+        2 * usual,
+        logs - usual,
+        *(scale * _local_mean(streams, values, reach=_FAR_NEIGHBOURS) for scale, values in rates),
     ]
-    alike = [np.where(streams.last, False, openings == np.roll(openings, -distance)) for distance in (1, 2)]
-    alike[1] &= ~np.roll(streams.last, -1)
-    return [*placed, *alike]

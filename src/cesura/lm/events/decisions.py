@@ -46,7 +46,7 @@ def decide(
     )
 
     def above(name: str) -> pl.Expr:
-        return pl.col(f"p.{name}") >= model.threshold(name, method)
+        return model.says(name, pl.col(f"p.{name}"), method)
 
     punctuated = is_punctuated() & (not repunctuate)
     words = words.with_columns(

@@ -32,6 +32,7 @@ class Tuning:
     exponents: dict[str, float] = field(default_factory=dict)  # of the likelihoods, for each classifier
     blend: dict[str, list[float]] = field(default_factory=dict)  # a target's weights: tagger, hidden, bias
     thresholds: dict[str, dict[str, float]] = field(default_factory=dict)  # by method, then by target
+    adaptive: list[str] = field(default_factory=list)  # targets whose blend is calibrated
 
 
 @dataclass(frozen=True)

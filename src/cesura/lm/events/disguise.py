@@ -22,10 +22,16 @@ _SPEAKERS_UNKNOWN = np.array([0, 0.5, 0.8, 0.5, 0.3])
 _WITHOUT_SOUND = 0.2
 _GAPLESS = 0.02  # a source that marks a short pause after fewer of its words hides them
 _SHORT_TURN = 12  # words
+_OPENER_SHARE = 0.28  # of the times that a word is said
 
 
-def disguise(streams: Streams, lexicon: Lexicon, rng: np.random.Generator) -> Streams:
-    """`streams` has its labels and its `event` as columns, and they stay with their words."""
+def disguise(
+    streams: Streams, lexicon: Lexicon, rng: np.random.Generator, *, reading: bool = False
+) -> Streams:
+    """`streams` has its labels and its `event` as columns, and they stay with their words.
+
+    `reading` is for a learner that reads the words too.
+    """
     talks = int(streams["talk"].max()) + 1
     styles = rng.choice(len(_SHARES), talks, p=_SHARES)
     speakers, fillers, errors, phones, audio = rng.random((5, talks))
@@ -44,6 +50,8 @@ def disguise(streams: Streams, lexicon: Lexicon, rng: np.random.Generator) -> St
     hesitant = streams["filler"] | streams["fragment"] | (prepared[talk] & _label(streams, REPARANDUM))
     dropped = rng.random(len(streams)) < (2 * fillers * recognised + 0.7 * prepared)[talk]
     streams = _without(streams, hesitant & dropped & ~_label(streams, SENTENCE) & ~streams.last)
+    if reading:
+        streams = _without_openers(streams, prepared[streams["talk"]], rng)
     streams = _as_prepared(streams, prepared[streams["talk"]], rng)
     streams = _misheard(streams, (errors * _WORST_ERROR_RATES[styles])[streams["talk"]], rng)
 
@@ -96,6 +104,17 @@ def _without(streams: Streams, dropped: Bools) -> Streams:
     left = np.nan_to_num(streams["duration"] / 2 + streams["pause"]) * dropped
     owners = np.cumsum(~dropped | np.roll(streams.last, 1)) - 1
     return streams.changed(pause=streams["pause"] + np.bincount(owners, left)[owners]).filter(~dropped)
+
+
+def _without_openers(streams: Streams, chosen: Bools, rng: np.random.Generator) -> Streams:
+    """Prepared sentences seldom start with "so", "okay" or "well", which would give their ends away."""
+    types, stream, rows = streams["type"], streams["stream"], np.arange(len(streams))
+    opens = np.roll(_label(streams, SENTENCE) | streams.last, 1)
+    is_opener = (np.bincount(types, opens) / (np.bincount(types) + 5) > _OPENER_SHARE)[types]
+    keenness = rng.uniform(0.4, 1, stream.max() + 1)[stream]
+    idle = chosen & is_opener & (rng.random(len(rows)) < keenness) & ~streams.last
+    opened, begun = (np.maximum.accumulate(np.where(marks, rows, -1)) for marks in (opens, ~idle))
+    return streams.filter(begun >= opened)
 
 
 def _as_prepared(streams: Streams, chosen: Bools, rng: np.random.Generator) -> Streams:

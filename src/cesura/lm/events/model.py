@@ -10,7 +10,7 @@ import polars as pl
 from cesura.corpus.events import STANDARD_EVENTS
 from cesura.corpus.table import Corpus
 from cesura.corpus.vocabulary import Vocabulary
-from cesura.lm.events.detector import METHODS, TREE, Detector, Hearing, Tuning
+from cesura.lm.events.detector import COMBINED, METHODS, TREE, Detector, Hearing, Tuning
 from cesura.lm.events.hidden import HiddenEvents
 from cesura.lm.events.labels import MOST_EVENTS
 from cesura.lm.events.lexicon import Lexicon
@@ -23,13 +23,14 @@ from cesura.lm.events.trees import Trees
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.protocol import NormalisedModel, Predictor, Scores
 from cesura.lm.rivals import Rivals
-from cesura.runtime.arrays import Floats
+from cesura.runtime.arrays import Bools, Floats
 from cesura.runtime.errors import CesuraError
 from cesura.store.records import Record
 
 _HISTORY_WORDS = 200  # enough to know a speaker's pace
 _RIVALS_HISTORY_WORDS = 30  # enough to know it roughly, when each of many hypotheses needs a copy
 _DEFAULT_THRESHOLD = 0.5
+_PRIOR_EVENTS = 40  # found and expected, which dev's threshold is worth
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,23 @@ class EventsModel(NormalisedModel):
     def threshold(self, target: str, method: str | None = None) -> float:
         return self.detector.tuning.thresholds.get(self.method(method), {}).get(target, _DEFAULT_THRESHOLD)
 
+    def says(self, target: str, posterior: pl.Expr, method: str | None = None) -> pl.Expr:
+        """The decision for each word of a table that has the column `conversation`.
+
+        F1 is best at a threshold of half its own value, which is lower where the model is less sure. So
+        calibrated posteriors pick the threshold for their conversation, drawn towards the one from dev.
+        """
+        tuned = self.threshold(target, method)
+        if self.method(method) != COMBINED or target not in self.detector.tuning.adaptive:
+            return posterior >= tuned
+        right, found = posterior.sort(descending=True).cum_sum(), pl.int_range(1, pl.len() + 1)
+        halves = (right + _PRIOR_EVENTS * tuned) / (found + posterior.sum() + _PRIOR_EVENTS)
+        return posterior >= halves.max().over("conversation")
+
+    def decisions(self, corpus: Corpus, target: str, posteriors: Floats, method: str | None = None) -> Bools:
+        table = corpus.words.select("conversation", posterior=posteriors)
+        return table.select(self.says(target, pl.col("posterior"), method)).to_series().to_numpy()
+
     def score(self, corpus: Corpus) -> Scores:
         return self._utterances(corpus).scores() if len(corpus) else Scores(*np.empty((3, 0)))
 
@@ -144,14 +162,13 @@ class EventsModel(NormalisedModel):
 
     def describe(self) -> dict[str, Any]:
         detector = self.detector
+        networks = detector.tagger.networks if detector.tagger else []
         return {
             "events": self.events[1:],
             "language": self.facts.language,
             "methods": detector.methods,
             "prosodic_cues": detector.trees[TREE].cues if detector.trees and self.hears_word else [],
-            "tagger_parameters": sum(w.size for w in detector.tagger.weights.values())
-            if detector.tagger
-            else 0,
+            "tagger_parameters": sum(array.size for weights in networks for array in weights.values()),
             "order": detector.hidden.ngram.order,
             "ngrams": detector.hidden.ngram.trie.sizes,
             "training": self.facts.notes,

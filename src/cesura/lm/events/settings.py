@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cesura.runtime.errors import CesuraError
 
-_WORDS_SEEN, _FEWEST_EPOCHS, _MOST_EPOCHS = 5_000_000, 3, 12
+_WORDS_SEEN, _FEWEST_EPOCHS, _MOST_EPOCHS = 3_000_000, 2, 10
 _WIDEST = 1024
 
 
@@ -15,7 +15,7 @@ class Settings:
     em_rounds: int = 2
     prosody: bool = True
     disguise: bool = True  # also train on the corpus as recognisers would give it
-    epochs: int | None = None  # of the tagger; 0 leaves it out
+    epochs: int | None = None  # of each of the tagger's networks; 0 leaves it out
     width: int = 96
     seed: int = 0
 

@@ -1,4 +1,4 @@
-"""The discriminative tagger, which reads both sides of each gap. It scores with NumPy."""
+"""The discriminative tagger: networks that read both sides of each gap, averaged. It scores with NumPy."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cesura.corpus.vocabulary import UNKNOWN
-from cesura.lm.events.cues import TAGGER_CUES, tagger_cues
+from cesura.lm.events.cues import LATER_CUES, TAGGER_CUES, tagger_cues
 from cesura.lm.events.lexicon import Lexicon
 from cesura.lm.events.network import embed, forward, shapes
+from cesura.lm.events.packing import packed, unpacked
 from cesura.lm.events.streams import Pieces, Streams
 from cesura.lm.spelling import SHARED_ROWS, embedding_rows
 from cesura.runtime.arrays import Floats, Ints, Weights
@@ -19,24 +20,26 @@ from cesura.store.records import Record
 
 _CORE, _MARGIN = 96, 16
 _WINDOWS_AT_ONCE = 24
+_VERSION = 2
 
 
 @dataclass(frozen=True)
 class Tagger:
-    weights: Weights
+    networks: list[Weights]
     targets: list[str]
     extras: list[str]  # the cues from phones and audio that it was trained on
 
     def rows(self, types: Sequence[str], lexicon: Lexicon) -> Ints:
         """The table's rows for each word. Only the commonest words have one of their own."""
         rows, ids = embedding_rows(types), lexicon.ids(types)
-        rows[:, 0] = SHARED_ROWS + np.where(SHARED_ROWS + ids < len(self.weights["table"]), ids, UNKNOWN)
+        rows[:, 0] = SHARED_ROWS + np.where(SHARED_ROWS + ids < len(self.networks[0]["table"]), ids, UNKNOWN)
         return rows
 
     def logits(self, streams: Streams, prosody: dict[str, Floats], lexicon: Lexicon) -> Floats:
         """Shape (words, targets)."""
-        embeddings = embed(self.weights["table"], self.rows(streams.types, lexicon))
-        cues, types = tagger_cues(streams, prosody, self.extras), streams["type"]
+        own_rows = self.rows(streams.types, lexicon)
+        embeddings = [embed(weights["table"], own_rows) for weights in self.networks]
+        cues, types = tagger_cues(streams, prosody, lexicon, self.extras), streams["type"]
         pieces = Pieces.cut(streams.bounds, _CORE, _MARGIN)
         lengths = np.diff(pieces.bounds)
         by_length = np.argsort(lengths, kind="stable")
@@ -47,26 +50,35 @@ class Tagger:
             steps = np.arange(lengths[chosen].max())[:, None]
             places = pieces.bounds[chosen] + np.minimum(steps, lengths[chosen] - 1)
             rows, joined = pieces.rows[places], (steps < lengths[chosen] - 1).astype(np.float32)
-            found = forward(np, self.weights, embeddings[types[rows]], cues[rows], joined, _scan)
+            found = [
+                forward(np, weights, table[types[rows]], cues[rows], joined, _scan)
+                for weights, table in zip(self.networks, embeddings, strict=True)
+            ]
             kept = pieces.core[places] & (steps < lengths[chosen])
-            logits[rows[kept]] = found[kept]
+            logits[rows[kept]] = np.mean(found, axis=0)[kept]
 
         with threadpool_limits(1, "blas"):
             list(parallel_map(tag, spans(len(lengths), _WINDOWS_AT_ONCE), "Tagging"))
         return logits
 
     def to_record(self) -> Record:
-        arrays = {name: array.astype(np.float16) for name, array in self.weights.items()}
-        return Record("tagger", {"targets": self.targets, "extras": self.extras}, arrays)
+        settings = {"version": _VERSION, "targets": self.targets, "extras": self.extras}
+        parts = {str(n): Record("network", {}, packed(weights)) for n, weights in enumerate(self.networks)}
+        return Record("tagger", settings, {}, parts)
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        targets, extras, arrays = record.settings["targets"], record.settings["extras"], record.arrays
-        words, width = len(arrays["table"]) - SHARED_ROWS, len(arrays["input_bias"])
-        sizes = shapes(max(words, 1), TAGGER_CUES + 2 * len(extras), width, len(targets))
-        return cls(
-            {n: arrays[n].astype(np.float32).reshape(shape) for n, shape in sizes.items()}, targets, extras
-        )
+        targets, extras = record.settings["targets"], record.settings["extras"]
+        if (version := record.settings.get("version", 1)) == 1:  # one network, without the later cues
+            networks = [record.arrays | {"input": np.pad(record.arrays["input"], ((0, LATER_CUES), (0, 0)))}]
+        else:
+            networks = [unpacked(part.arrays) for part in record.parts.values()]
+        if version > _VERSION or not networks:
+            raise ValueError("the tagger is of an unknown version, or has no network")
+        words, width = len(networks[0]["table"]) - SHARED_ROWS, len(networks[0]["input_bias"])
+        sizes = shapes(max(words, UNKNOWN + 1), TAGGER_CUES + 2 * len(extras), width, len(targets))
+        shaped = [{n: each[n].astype(np.float32).reshape(sizes[n]) for n in sizes} for each in networks]
+        return cls(shaped, targets, extras)
 
 
 def _scan(

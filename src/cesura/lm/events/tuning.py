@@ -44,6 +44,7 @@ def tune(detector: Detector, dev: Streams) -> Detector:
                 opinions = np.column_stack([logit(tagged[name]), logit(hidden[name])])
                 learner = LogisticRegression().fit(opinions[known], dev[name][known])
                 tuning.blend[name] = [*learner.coef_[0].tolist(), float(learner.intercept_[0])]
+                tuning.adaptive.append(name)
     for method in detector.methods:
         found = hearing.posteriors(method)
         tuning.thresholds[method] = {
