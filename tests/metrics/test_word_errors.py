@@ -4,8 +4,10 @@ import subprocess
 
 import numpy as np
 import pytest
+from rapidfuzz.distance import Levenshtein
 
-from cesura.metrics.word_errors import paired_p_value, word_errors
+from cesura.metrics.edit_paths import align_long
+from cesura.metrics.word_errors import LEVENSHTEIN, align_ids, paired_p_value, word_errors
 
 
 def test_counts_for_each_pair():
@@ -36,3 +38,27 @@ def test_a_steady_gain_is_significant_and_an_even_trade_is_not():
     first, traded, better = (word_errors(said, list(text)) for text in ("ab" * 20, "ba" * 20, "a" * 40))
     assert paired_p_value(first, better) < 0.001
     assert paired_p_value(first, traded) > 0.5
+
+
+@pytest.mark.parametrize("gains", [(6, 2), (2, 1)])
+def test_the_banded_aligner_counts_as_the_full_table_does(gains):
+    random = np.random.default_rng(0)
+    for turn in range(300):
+        said, heard = (random.integers(0, 2 + turn % 30, random.integers(1, 250), np.int32) for _ in "rh")
+        if turn % 2:  # A near copy, with a stretch missing.
+            heard = np.delete(np.where(random.random(len(said)) < 0.2, 0, said), slice(20, 20 + turn // 2))
+        bounds = [np.array([0, len(side)]) for side in (said, heard)]
+        costs = (gains[0] - gains[1], gains[0] // 2)
+        full = align_ids(said, bounds[0], heard, bounds[1], costs).counts[0]
+        assert np.bincount(align_long(said, heard, gains), minlength=4).tolist() == full.tolist()
+
+
+def test_long_texts_among_short_ones_have_their_edit_distance():
+    random = np.random.default_rng(1)
+    said = [random.integers(0, 9, size, np.int32) for size in (5, 3000, 0, 70_000, 4)]
+    heard = [np.delete(each, slice(100, 900))[::-1][:2500] for each in said[:3]] + [said[2], said[3]]
+    sides = [(np.concatenate(side), np.cumsum([0, *map(len, side)])) for side in (said, heard)]
+    distances = [
+        Levenshtein.distance(one.tolist(), two.tolist()) for one, two in zip(said, heard, strict=True)
+    ]
+    assert align_ids(*sides[0], *sides[1], LEVENSHTEIN).per_pair.tolist() == distances

@@ -48,6 +48,7 @@ def wer(
     cer: Annotated[bool, typer.Option("--cer", help="Also give the character error rate.")] = False,
     by_speaker: Annotated[bool, typer.Option("--by-speaker", help="Also give each speaker's.")] = False,
     html: Annotated[Path | None, output_option(help="Write a page of the alignments.")] = None,
+    whole: Annotated[bool, typer.Option("--whole", help="Align whole recordings, not lines.")] = False,
     exact: Annotated[bool, typer.Option("--exact", help="Score punctuation and noises too.")] = False,
     optional: Annotated[bool, typer.Option("--optional", help="A (word) may be left out.")] = False,
     fragments: Annotated[bool, typer.Option("--fragments", help="Let th- match the.")] = False,
@@ -57,7 +58,7 @@ def wer(
     """Count word errors as sclite does, and test whether two systems differ."""
     from cesura.tasks.wer import wer
 
-    rules = {"exact": exact, "optional": optional, "fragments": fragments}
+    rules = {"whole": whole, "exact": exact, "optional": optional, "fragments": fragments}
     return wer(
         reference,
         hypothesis,

@@ -8,7 +8,7 @@ from cesura.formats.recognise import bare_name, opening_of
 from cesura.runtime.errors import CesuraError
 
 _NUMBER = r"(-?\d+(\.\d*)?([eE][-+]?\d+)?|-inf)"
-_THREE_COLUMNS = rf"-?{_NUMBER}[ \t]+{_NUMBER}[ \t]+\d+(?=\s|\Z)"
+_THREE_COLUMNS = rf"(?=(\S+[ \t]+)?-){_NUMBER}[ \t]+{_NUMBER}[ \t]+\d+(?=\s|\Z)"
 # Each kind's first characters. The earliest that fits is taken.
 _OPENINGS = {
     "nbest": r'\{.*"hyps"\s*:',

@@ -9,8 +9,8 @@ import numpy as np
 
 from cesura.corpus.lexicon import Lexicon, Tokens
 from cesura.formats.json_lines import line_blocks
-from cesura.formats.recognise import opening_of
-from cesura.hypotheses.words import Splitter, Words, spoken_words
+from cesura.formats.recognise import opening_of, stem
+from cesura.hypotheses.words import Splitter, Words, spoken_words, token_blocks
 from cesura.metrics.choices import MARKS
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.text import read_text
@@ -102,6 +102,17 @@ def nist_words(texts: list[str], form: Form) -> Words:
     return spoken_words(
         [_CHOICES.sub(spaced, text) if "{" in text or "}" in text else text for text in texts], untagged
     )
+
+
+def read_nlp(paths: list[Path], splitter: Splitter, encoding: str | None) -> Texts:
+    """Rev's references, with a file for each recording and a line for each token."""
+    texts = []
+    for path in paths:
+        header, *lines = read_text(path, encoding).strip().split("\n")
+        if not header.lower().startswith("token|"):
+            raise CesuraError("lacks the header token|speaker|...; add it", path, 1)
+        texts.append(" ".join(line.partition("|")[0] for line in lines))
+    return Texts(splitter.split(token_blocks(texts)), list(map(stem, paths)))
 
 
 def read_speakers(path: Path, encoding: str | None) -> dict[str, str]:

@@ -10,7 +10,7 @@ import polars as pl
 from cesura.hypotheses.hypothesis import scored_form, spoken_form
 from cesura.hypotheses.lattice import Lattice, mixed
 from cesura.hypotheses.nbest import HYPOTHESES, NBestLists
-from cesura.hypotheses.paths import best_paths
+from cesura.hypotheses.path_lists import path_lists
 from cesura.hypotheses.words import Words, bounds_of, spoken_words
 from cesura.metrics.word_errors import align_ids
 from cesura.runtime.arrays import Bools, Floats, Ints
@@ -48,8 +48,7 @@ class Alternatives(NBestLists):
 
     @classmethod
     def of_lattices(cls, utterances: pl.DataFrame, lattices: list[Lattice], count: int) -> "Alternatives":
-        paths = NBestLists.of([], (best_paths(lattice, count) for lattice in lattices)).hypotheses
-        return cls.tidy(NBestLists(utterances, paths), lattices, lattices[0].scale)
+        return cls.tidy(NBestLists(utterances, path_lists(lattices, count)), lattices, lattices[0].scale)
 
     @cached_property
     def bounds(self) -> Ints:

@@ -12,7 +12,7 @@ import numpy as np
 from cesura.hypotheses.graph import Slot
 from cesura.hypotheses.hypothesis import Hypothesis
 from cesura.hypotheses.lattice import Lattice
-from cesura.hypotheses.paths import best_arcs
+from cesura.hypotheses.paths import best_routes
 from cesura.hypotheses.posteriors import arc_posteriors, arrivals
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.errors import CesuraError
@@ -36,7 +36,10 @@ class Consensus:
     @classmethod
     def of(cls, lattice: Lattice, scale: float | None = None, *, improve: bool = True) -> "Consensus":
         """Unless it is to `improve`, the guess is the best path."""
-        shares, words = arrivals(lattice, arc_posteriors(lattice, scale)), lattice.keys[best_arcs(lattice)]
+        shares, words = (
+            arrivals(lattice, arc_posteriors(lattice, scale)),
+            lattice.keys[best_routes(lattice).arcs],
+        )
         for _ in range(_MOST_ROUNDS):
             found = cls._around(lattice, shares, words[words > 0])
             masses = found.tallies[:, :, _MASS]

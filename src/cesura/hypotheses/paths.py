@@ -1,5 +1,7 @@
 """The best paths of a lattice that differ in their words."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cesura.hypotheses.hypothesis import Hypothesis
@@ -20,51 +22,48 @@ def check_count(count: int) -> None:
         )
 
 
-def best_paths(lattice: Lattice, count: int = 1) -> list[Hypothesis]:
+@dataclass(frozen=True, eq=False)
+class Routes:
+    arcs: Ints  # of one path after another
+    firsts: Ints  # where each path's begin
+    scores: Floats
+
+    def parts(self, lattice: Lattice) -> list[Floats]:
+        """Each path's acoustic and language scores."""
+        return [
+            np.add.reduceat(part[self.arcs], self.firsts) for part in (lattice.acoustic, lattice.language)
+        ]
+
+
+def best_routes(lattice: Lattice, count: int = 1) -> Routes:
     """Exactly the `count` best word sequences, or all there are, best first and each by its best path."""
-    paths, size = _search(lattice, count)
-    sources, route = lattice.ends[0], np.empty(len(paths), np.int64)
-    arcs = [route[_trace(paths, sources, rank, route) :].copy() for rank in range(size)]
-    return _along(lattice, arcs, paths["score"][-1, :size].tolist())
-
-
-def best_arcs(lattice: Lattice) -> Ints:
-    route = np.empty(len(lattice.times), np.int64)
-    return route[_trace(_search(lattice, 1)[0], lattice.ends[0], 0, route) :]
-
-
-def _search(lattice: Lattice, count: int) -> tuple[np.ndarray, int]:
     check_count(count)
     nodes, sources = len(lattice.times), lattice.ends[0]
     if nodes * count > MOST_PATHS:
-        raise CesuraError(
-            f"{nodes:,} nodes are too many for {count:,} paths; lower --nbest, or prune the lattice"
-        )
+        raise CesuraError(f"{nodes:,} nodes are too many for {count:,} paths; lower --nbest, or prune them")
     bounds = np.searchsorted(lattice.targets, np.arange(nodes + 1))
     paths, sizes = np.zeros((nodes, count), _PATH), np.zeros(nodes, np.int64)
     cursors, seen = np.zeros(len(sources), np.int64), np.zeros((2 << count.bit_length(), 2), np.int64)
     _merge(bounds, sources, lattice.keys, lattice.scores.astype(float), paths, sizes, cursors, seen)
-    return paths, int(sizes[-1])
+    arcs, firsts = np.empty(nodes * sizes[-1], np.int64), np.empty(sizes[-1], np.int64)
+    _trace(paths, sources, arcs, firsts)
+    return Routes(arcs[firsts[0] :], firsts - firsts[0], paths["score"][-1, : sizes[-1]].copy())
 
 
-def _along(lattice: Lattice, routes: list[Ints], scores: list[float]) -> list[Hypothesis]:
-    """All the routes are gathered at once, since most are short."""
-    arcs, firsts = np.concatenate(routes), np.cumsum([0, *map(len, routes[:-1])])
-    worded = lattice.labels[arcs] != NO_WORD
-    said, bounds = arcs[worded], [0, *np.add.reduceat(worded, firsts, dtype=int).cumsum().tolist()]
-    tokens = [lattice.words[label] for label in lattice.labels[said].tolist()]
-    times = [lattice.times[ends[said]].round(6) for ends in lattice.ends]
-    starts, ends = [] if np.isnan(times).any() else times[0].tolist(), times[1].tolist()
-    parts = (
-        np.add.reduceat(column[arcs], firsts).tolist() for column in (lattice.acoustic, lattice.language)
-    )
-    timed = len(starts) == len(tokens)
+def best_paths(lattice: Lattice, count: int = 1) -> list[Hypothesis]:
+    routes = best_routes(lattice, count)
+    scores = (column.tolist() for column in (routes.scores, *routes.parts(lattice)))
     return [
-        Hypothesis(
-            tuple(tokens[span]), *own, *((tuple(starts[span]), tuple(ends[span])) if timed else (None, None))
-        )
-        for span, *own in zip(map(slice, bounds, bounds[1:]), scores, *parts, strict=True)
+        _along(lattice, arcs, *own)
+        for arcs, *own in zip(np.split(routes.arcs, routes.firsts[1:]), *scores, strict=True)
     ]
+
+
+def _along(lattice: Lattice, arcs: Ints, score: float, acoustic: float, language: float) -> Hypothesis:
+    said = arcs[lattice.labels[arcs] != NO_WORD]
+    times = (tuple(lattice.times[ends[said]].round(6).tolist()) for ends in lattice.ends)
+    tokens = tuple(lattice.words[label] for label in lattice.labels[said].tolist())
+    return Hypothesis(tokens, score, acoustic, language, *times)
 
 
 @kernel
@@ -105,11 +104,13 @@ def _merge(
 
 
 @kernel
-def _trace(paths: np.ndarray, sources: Ints, rank: int, route: Ints) -> int:
-    """Write a path's arcs at the end of `route`, and return where they begin."""
-    node, first = len(paths) - 1, len(route)
-    while node:
-        first -= 1
-        route[first], rank = paths[node, rank].arc, paths[node, rank].rank
-        node = sources[route[first]]
-    return first
+def _trace(paths: np.ndarray, sources: Ints, arcs: Ints, firsts: Ints) -> None:
+    """Writes the paths at the end of `arcs`."""
+    first = len(arcs)
+    for final in range(len(firsts) - 1, -1, -1):
+        node, rank = len(paths) - 1, final
+        while node:
+            first -= 1
+            arcs[first], rank = paths[node, rank].arc, paths[node, rank].rank
+            node = sources[arcs[first]]
+        firsts[final] = first

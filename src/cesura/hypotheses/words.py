@@ -10,7 +10,7 @@ from cesura.corpus.lexicon import LINE_END, Lexicon, Tokens
 from cesura.hypotheses.hypothesis import spoken_form
 from cesura.runtime.arrays import Ints
 from cesura.runtime.kernels import kernel
-from cesura.runtime.threads import spans
+from cesura.runtime.threads import parallel_map, spans
 
 _TEXTS_A_BLOCK = 4096
 _DROPPED = -1
@@ -100,16 +100,18 @@ def spoken_words(texts: Any, form: Callable[[str], str] = spoken_form) -> Words:
 
 
 def token_blocks(texts: Any) -> Iterator[Tokens]:
-    for span in spans(len(texts), _TEXTS_A_BLOCK):
-        part = texts[span]
-        if isinstance(part, Sequence):
-            block = "\n".join(filled := [text or "" for text in part]).encode()
-        else:
-            block = (filled := part.fill_null("")).str.join("\n").cast(bytes).item()
-        tokens = Tokens.split(block)
-        if len(tokens.lengths) - np.count_nonzero(tokens.lengths) != len(part):
-            tokens = Tokens.split("\n".join(text.replace("\n", " ") for text in filled).encode())
-        yield tokens
+    return parallel_map(_tokens, [texts[span] for span in spans(len(texts), _TEXTS_A_BLOCK)])
+
+
+def _tokens(texts: Any) -> Tokens:
+    if isinstance(texts, Sequence):
+        block = "\n".join(filled := [text or "" for text in texts]).encode(errors="replace")
+    else:
+        block = (filled := texts.fill_null("")).str.join("\n").cast(bytes).item()
+    tokens = Tokens.split(block)
+    if len(tokens.lengths) - np.count_nonzero(tokens.lengths) == len(texts):
+        return tokens
+    return _tokens([text.replace("\n", " ") for text in filled])
 
 
 @kernel

@@ -14,11 +14,11 @@ from cesura.formats import cloud_alternatives, cnet, espnet, kaldi_lattice, slf,
 from cesura.formats.best_paths import write_best
 from cesura.formats.hypothesis_files import hypothesis_files, refuse
 from cesura.formats.nbest import read_nbest, write_nbest
-from cesura.formats.recognise import stem
+from cesura.formats.recognise import opening_of, stem
 from cesura.hypotheses.alternatives import Alternatives
 from cesura.hypotheses.lattice import Lattice
 from cesura.hypotheses.nbest import NBestLists
-from cesura.hypotheses.paths import best_paths, check_count
+from cesura.hypotheses.paths import check_count
 from cesura.hypotheses.repair import with_conversations, with_scores
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
@@ -27,6 +27,7 @@ from cesura.runtime.progress import track
 Source = PathLike | Iterable[PathLike] | NBestLists
 _LIST_READERS = {"nbest": read_nbest, "espnet": espnet.read_espnet, "cloud": cloud_alternatives.read_cloud}
 _LATTICE_READERS = {"slf": slf.read_slf, "mesh": srilm.read_mesh, "cnet": cnet.read_networks}
+_LATTICE_KINDS = (*_LATTICE_READERS, "kaldi")
 _SYMBOL_FILES = ("{}.words.txt", "words.txt", "syms.txt", "../graph/words.txt")
 _BEST_ENDINGS = ("", ".txt", ".text", ".trn", ".ctm")
 
@@ -62,35 +63,36 @@ def read_hypotheses(
         raise CesuraError("--lm-weight, --word-penalty and --frame-seconds must be finite")
     paths = [Path(source)] if isinstance(source, str | OsPath) else list(map(Path, source))
     files = _files(paths)
-    lattices, scale = None, 1.0
-    if files[0][0] in (*_LATTICE_READERS, "kaldi"):
+    if files[0][0] in _LATTICE_KINDS:
         utterances, lattices = _read_lattices(files, words, frame_seconds, encoding)
         given = {"lm_weight": lm_weight, "word_penalty": word_penalty}
         if weights := {key: value for key, value in given.items() if value is not None}:
             lattices = [replace(lattice, **weights) for lattice in lattices]  # type: ignore[arg-type]
-        lists, scale = (
-            NBestLists.of(utterances, (best_paths(each, nbest) for each in lattices)),
-            lattices[0].scale,
-        )
-    else:
-        lists = NBestLists.concat(list(_read_lists(files, encoding)))
-        if lm_weight is None and files[0][0] == "srilm" and lists.hypotheses["score"].is_null().any():
-            lm_weight = srilm.LM_WEIGHT
-        lists, scale = with_scores(lists, lm_weight, word_penalty, paths[0]), 1 / max(lm_weight or 1, 1)
+        table = with_conversations(NBestLists.of(utterances, []), paths[0]).utterances
+        return Alternatives.of_lattices(table, lattices, nbest)
+    lists = NBestLists.concat(list(_read_lists(files, encoding)))
     if not len(lists):
         raise CesuraError("holds no utterances; check that it was written in full", paths[0])
-    return Alternatives.tidy(with_conversations(lists, paths[0]), lattices, scale)
+    if lm_weight is None and files[0][0] == "srilm" and lists.hypotheses["score"].has_nulls():
+        lm_weight = srilm.LM_WEIGHT
+    lists = with_conversations(with_scores(lists, lm_weight, word_penalty, paths[0]), paths[0])
+    return Alternatives.tidy(lists, scale=1 / max(lm_weight or 1, 1))
 
 
 def _files(paths: list[Path]) -> list[tuple[str, Path]]:
     files = []
     for path in paths:
-        if not (found := list(hypothesis_files(path))):
+        found = list(hypothesis_files(path))
+        if not found and path.is_file() and opening_of(path).lstrip().startswith("{"):
+            found = [
+                ("nbest" if ".jsonl" in path.name.lower() else "cloud", path)
+            ]  # which will say what it lacks
+        if not any(not file.is_file() or opening_of(file).strip() for _, file in found):
             raise refuse(path)
         files += found
     if not files:
         raise CesuraError("no hypotheses were given; name a file or folder")
-    if len(sorts := {kind in (*_LATTICE_READERS, "kaldi"): path for kind, path in files}) > 1:
+    if len(sorts := {kind in _LATTICE_KINDS: path for kind, path in files}) > 1:
         raise CesuraError(
             f"holds lattices, and {sorts[False]} holds N-best lists; give one kind", sorts[True]
         )

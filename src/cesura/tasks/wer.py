@@ -15,7 +15,8 @@ from cesura.metrics.word_errors import bootstrap_p_value, resampled_totals
 from cesura.runtime.arrays import Ints
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike, check_writable
-from cesura.tasks.pairing import Side, paired
+from cesura.tasks.pairing import paired
+from cesura.tasks.sides import Side
 
 _SPEAKER_IN_ID = re.compile(r"[^-_]+(?=[-_])|.{0,3}", re.DOTALL)  # as sclite's spu_id and wsj ids
 _MARKS_AS_WORDS = {mark: f"\\{mark}" for mark in MARKS}
@@ -28,6 +29,7 @@ def wer(
     *,
     cer: bool = False,
     by_speaker: bool = False,
+    whole: bool = False,
     exact: bool = False,
     optional: bool = False,
     fragments: bool = False,
@@ -38,7 +40,8 @@ def wer(
     """Each side is a path, a list of strings, a dict from ids to strings, a `Corpus` or N-best lists.
 
     Rates are in percent, and None where the references have no words. With `other`, the result also has
-    that system's figures as `second`, and a paired bootstrap. `exact` ignores case and nothing else.
+    that system's figures as `second`, and a paired bootstrap. `exact` ignores case and nothing else, and
+    `whole` aligns whole recordings, however each side is cut into utterances.
     """
     spelling = str.lower if exact else scored_form
 
@@ -60,7 +63,7 @@ def wer(
             raise CesuraError("is one of the inputs; write to another name", html)
     results, alignments, names, speakers = [], [], None, None
     for side in sides:
-        said, heard, pairing = paired(truth, side)
+        said, heard, pairing = paired(truth, side, whole)
         if not len(heard):
             raise CesuraError(f"{truth}: holds no utterances; check that it was written in full")
         if names not in (None, said.names) and said.names:
@@ -121,7 +124,8 @@ def _speakers(said: Texts, side: Side) -> list[str]:
     listed = read_speakers(table, side.encoding) if table and table.is_file() else {}
     given = said.speakers or map(listed.get, said.names)
     return [
-        speaker or _SPEAKER_IN_ID.findall(name)[0] for speaker, name in zip(given, said.names, strict=True)
+        speaker or _SPEAKER_IN_ID.findall(name.lower())[0]
+        for speaker, name in zip(given, said.names, strict=True)
     ]
 
 
