@@ -18,7 +18,9 @@ def _show_sweep(result: dict[str, Any]) -> str:
     for key, title in (("best_causal", "causal"), ("best_look_ahead", "looking ahead")):
         lines += [f"Each feature's best cut, {title}:"] * bool(result[key])
         lines += [f"{cut:7.2f}%  {window}" for window, cut in result[key].items()]
-    return "\n".join(lines + [f"Selected {len(result['selected'])} windows"] * bool(result["selected"]))
+    if result["selected"]:
+        lines.append(f"Selected {len(result['selected'])} windows")
+    return "\n".join(lines)
 
 
 @command("sweep", show=_show_sweep)
