@@ -1,6 +1,7 @@
 """The browser, through the real command: searches in 1,000 hours, and one recording of three hours."""
 
 import http.client
+import os
 import re
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import urlencode
 
 import numpy as np
@@ -20,13 +22,18 @@ from tests.chromium import PROGRAM, chromium
 _QUERIES = 40
 
 
+def _cpu(process):
+    fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 @contextmanager
 def _served(index):
-    """Yields the port."""
+    """Yields the port, and a function that gives the server's CPU seconds so far."""
     command = [sys.executable, "-m", "cesura", "serve", index, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield int(re.search(r":(\d+)/", server.stdout.readline())[1])
+            yield int(re.search(r":(\d+)/", server.stdout.readline())[1]), lambda: _cpu(server.pid)
         finally:
             server.terminate()
 
@@ -59,14 +66,16 @@ def search():
         "A quoted phrase of three words": [{"q": f'"{text}"'} for text in runs(words, 3)],
     }
     rows = []
-    with _served(thousand_hours()) as port:
+    with _served(thousand_hours()) as (port, cpu):
         for label, queries in kinds.items():
             _milliseconds(port, "/search", **queries[0] | {"page": 2})
+            began = cpu()
             times, pages = zip(*(_milliseconds(port, "/search", **query) for query in queries), strict=True)
             found = sum(b"<mark>" in page for page in pages)
-            rows.append([label, found, *(f"{value:.0f}" for value in np.percentile(times, [50, 95, 100]))])
+            figures = *np.percentile(times, [50, 95]), 1000 * (cpu() - began) / _QUERIES
+            rows.append([label, found, *(f"{value:.0f}" for value in figures)])
         listing = np.median([_milliseconds(port, "/", page=page)[0] for page in range(1, 10)])
-    header = ["1,000 hours", f"With hits, of {_QUERIES}", "Median, ms", "95th percentile", "Slowest"]
+    header = ["1,000 hours", f"With hits, of {_QUERIES}", "Median, ms", "95th percentile", "Mean CPU, ms"]
     table("A page of results", header, [*rows, ["The list of recordings", "", f"{listing:.0f}", "", ""]])
 
 
@@ -93,7 +102,11 @@ def long_recording():
     if PROGRAM is None:
         sys.exit("This part needs Chromium")
     rows = []
-    with _served(_three_hours()) as port, tempfile.TemporaryDirectory() as profile, chromium(profile) as page:
+    with (
+        _served(_three_hours()) as (port, _),
+        tempfile.TemporaryDirectory() as profile,
+        chromium(profile) as page,
+    ):
 
         def timed(label, action, condition="true"):
             began = time.perf_counter()

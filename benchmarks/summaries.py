@@ -1,6 +1,7 @@
 """Summaries on AMI (fitting, ablations on dev, the test figures, queries, speed), and the browser."""
 
 import sys
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import cesura
 from benchmarks import browser, harness
 from benchmarks.ami_summaries import meetings, share_inside
 from benchmarks.harness import data, table
+from benchmarks.summary_peers import SUMY, sumy
 from cesura.metrics.rouge import rouge, rouge_tokens
 from cesura.retrieval.analyser import analyser_for
 from cesura.retrieval.summaries import salience
@@ -167,6 +169,20 @@ def ami():
     table("The same summaries, by rouge-score", ["", *_HEADER[:2]], [_row("The default", peer)])
 
 
+def peers():
+    """Cleaning is done first, and is not timed."""
+    rows, _ = [], [meeting.sentences for meeting in meetings("test")]
+    for name, pick in (
+        {f"sumy, {name}": sumy(name, WORDS) for name in SUMY} | {"Cesura": _choosing()}
+    ).items():
+        began = time.process_time()
+        chosen = {meeting.name: pick(meeting) for meeting in meetings("test")}
+        seconds = (time.process_time() - began) / len(chosen)
+        scores = _scores("test", lambda meeting, chosen=chosen: chosen[meeting.name])
+        rows.append([*_row(name, scores[:, :2]), f"{seconds:.3f}"])
+    table("From the same cleaned sentences", ["AMI test", *_HEADER[:2], "CPU seconds a meeting"], rows)
+
+
 def query_scores(split):
     """With a topic's description as the query: the share of a 100-word summary that lies in the topic."""
     rows = []
@@ -202,6 +218,7 @@ PARTS = {
     "fit": fit,
     "dev": dev,
     "ami": ami,
+    "peers": peers,
     "query": query,
     "speed": speed,
     "search": browser.search,

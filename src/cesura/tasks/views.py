@@ -8,7 +8,7 @@ from cesura.corpus.table import Corpus
 
 _COLUMNS = ("conversation", "speaker", "start", "end", "sentence", "verbatim", "clean")
 _VOICE = ("conversation", "speaker")
-_LONGEST_UNMARKED, _MOST_UNMARKED_SHARE = 40, 0.15
+_LONGEST_UNMARKED, _MOST_UNMARKED_SHARE = 40, 0.25
 _LONGEST_REPEAT = 4
 _NOTATION = r"[\[{]|_\d|\(\d\)"
 # Said twice on purpose: in numbers, in spelling, and for emphasis.
