@@ -1,5 +1,6 @@
 """`index` and `search`."""
 
+import os
 import re
 from dataclasses import asdict
 from pathlib import Path
@@ -71,10 +72,9 @@ def _show(result: dict[str, Any]) -> str:
 def _query(words: list[str]) -> str | Path:
     """One argument that names a file, ending and all, stands for what the file says."""
     text = " ".join(words)
-    if len(words) == 1 and re.fullmatch(r".{1,250}\.\w{1,9}", text):
-        if Path(text).is_file() or text.lower().endswith(AUDIO_SUFFIXES + UNREAD_SUFFIXES):
-            return Path(text)
-    return text
+    named = len(words) == 1 and re.fullmatch(r".{1,250}\.\w{1,9}", text)
+    is_file = named and (os.path.isfile(text) or text.lower().endswith(AUDIO_SUFFIXES + UNREAD_SUFFIXES))  # noqa: PTH113
+    return Path(text) if is_file else text
 
 
 @command("search", show=_show)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect
 from functools import cache, lru_cache
 
 from Stemmer import Stemmer
@@ -20,6 +21,10 @@ _CONTRACTION = re.compile(r"'(?<=\w')(?=(?:s|d|m|ll|re|ve)\b)")
 _FRAGMENT = re.compile(r"(?<!\S)\w+-(?!\S)")
 
 
+def is_unspaced(letter: str) -> bool:
+    return bool(bisect(UNSPACED, ord(letter)) % 2)
+
+
 class _Spacing(dict[int, str]):
     """For `str.translate`: anything but a letter, digit or mark becomes a space."""
 
@@ -29,7 +34,7 @@ class _Spacing(dict[int, str]):
         if category[0] not in "LNM":
             self[point] = "\n" if letter == "\n" else "" if category == "Cf" and point != 0x200B else " "
         else:
-            self[point] = f" {letter} " if sum(point >= edge for edge in UNSPACED) % 2 else letter
+            self[point] = f" {letter} " if is_unspaced(letter) else letter
         return self[point]
 
 

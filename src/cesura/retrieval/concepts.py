@@ -10,7 +10,8 @@ import numpy as np
 from cesura.retrieval.index import Index
 from cesura.retrieval.postings import ONCE, ranges
 from cesura.retrieval.queries import Queries
-from cesura.retrieval.ranking import MU, Ranking, mean_length
+from cesura.retrieval.ranking import MU, Ranking, total_length
+from cesura.retrieval.spellings import WORDY
 from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.threads import spans
@@ -18,8 +19,8 @@ from cesura.store.records import Record, read_record, write_record
 from cesura.topics.counts import Counts, count_terms
 from cesura.topics.latent import Method, Topics, fit_topics
 
-TOPICS = 64
-SHARE = 0.3  # of the topic model in a document's model
+_MOST_TOPICS = 64  # a small index gets the root of its number of passages
+_SHARE = 0.3  # of the topic model in a document's model
 _MOST_TERMS = 50_000
 _CELLS = 1 << 21  # of terms by passages, at a time
 
@@ -33,15 +34,16 @@ class Concepts:
     @classmethod
     def of(cls, index: Index, method: Method) -> Self:
         """Fitted on first use, and kept beside the segments until they change."""
-        recipe = repr((index.manifest.parts, TOPICS)).encode()
+        recipe = repr(index.manifest.parts).encode()
         path = index.path / f"{method}-{zlib.crc32(recipe):08x}.cesura"
         with suppress(CesuraError, KeyError, TypeError, ValueError, OSError):  # Absent or damaged: fit again.
             return cls._from_record(read_record(path), len(index.owners))
         keys = np.unique(
-            np.concatenate([each.postings.keys[each.postings.keys > 0] for each in index.segments])
+            np.concatenate([each.postings.keys[each.postings.keys >= WORDY] for each in index.segments])
         )
         keys = np.sort(keys[np.argsort(-index.frequencies(keys)[1], kind="stable")[:_MOST_TERMS]])
-        fitted = cls(keys, *fit_topics(counts_of(index, keys).T.tocsr(), TOPICS, method))
+        size = min(round(len(index.owners) ** 0.5), _MOST_TOPICS)
+        fitted = cls(keys, *fit_topics(_counts(index, keys).T.tocsr(), size, method))
         arrays = {"keys": keys, "passages": fitted.passages}
         with suppress(CesuraError):  # The index may be read-only.
             write_record(Record("concepts", {}, arrays, {"topics": fitted.topics.to_record()}), path)
@@ -61,22 +63,20 @@ class Concepts:
 
     def scores(self, index: Index, queries: Queries) -> Floats:
         """sum_w q(w) log(P(w | D) / P(w | C)), with shape (queries, passages)."""
-        prior, lengths = MU * mean_length(index), index.lengths.astype(np.float32)
-        background = (index.frequencies(queries.keys)[0] / (len(lengths) * mean_length(index))).astype(
-            np.float32
-        )
+        prior, lengths = MU, index.lengths.astype(np.float32)
+        background = (index.frequencies(queries.keys)[0] / total_length(index)).astype(np.float32)
         shape = (len(queries), len(queries.keys))
         weights = count_terms(queries.owners, queries.terms, shape, queries.weights).tocsc()
         known, scores = np.flatnonzero(background), np.zeros((len(queries), len(lengths)), np.float32)
         for span in spans(len(known), max(_CELLS // len(lengths), 1)):
             keys, usual = queries.keys[known[span]], background[known[span], None]
-            literal = (counts_of(index, keys).toarray() / usual + np.float32(prior)) / (
+            literal = (_counts(index, keys).toarray() / usual + np.float32(prior)) / (
                 lengths + np.float32(prior)
             )
             rows = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
             listed = self.keys[rows] == keys
             topical = self.topics.terms[rows[listed]] @ self.passages.T / usual[listed]
-            literal[listed] = (1 - SHARE) * literal[listed] + SHARE * topical
+            literal[listed] = (1 - _SHARE) * literal[listed] + _SHARE * topical
             scores += weights[:, known[span]] @ np.log(literal)
         scores[weights[:, known].count_nonzero(axis=1) == 0] = -np.inf
         return scores
@@ -94,7 +94,7 @@ class Concepts:
         return Ranking(passages, best)
 
 
-def counts_of(index: Index, keys: Ints) -> Counts:
+def _counts(index: Index, keys: Ints) -> Counts:
     """c(w, D), with shape (keys, passages)."""
     columns = []
     for segment, numbers in zip(index.segments, index.numbers, strict=True):

@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from cesura.corpus.build import conform
+from cesura.corpus.soundness import is_sound
 from cesura.corpus.spelling import normalise
 from cesura.corpus.table import AUDIO, TOKENS, UTTERANCES, Corpus
 from cesura.retrieval.checks import check_bounds
@@ -17,6 +19,7 @@ from cesura.store.records import Record
 
 SEGMENT_WORDS = 500_000  # a segment holds about this many, and passages count as at least `_PASSAGE_COST`
 _PASSAGE_COST = 16
+SENTENCE_END = "[.?!。]$"
 
 
 def _unnamed(schema: pl.Schema) -> pl.Schema:
@@ -79,7 +82,8 @@ class Contents:
             check_bounds(contents.bounds[name], table.size)
         check_bounds(contents.cuts, tables["tokens"].size)
         whole = np.array_equal(contents.cuts[contents.bounds["passages"]], contents.bounds["tokens"])
-        if not whole or contents.recordings["name"].has_nulls() or 0 in contents.recordings["passages"]:
+        named = len(contents) and not contents.recordings["name"].has_nulls()
+        if not (whole and named and np.diff(contents.bounds["passages"]).all()):
             raise ValueError("the passages do not cover the recordings")
         return contents
 
@@ -130,20 +134,32 @@ class Contents:
         return replace(self, recordings=self.recordings.with_columns(column))
 
     def corpus(self, recording: int, language: str) -> Corpus:
-        name = pl.lit(self.recordings["name"][recording]).alias("conversation")
+        """A document's utterances are its sentences."""
+        name = self.recordings["name"].alias("conversation")[recording : recording + 1]
         tokens, utterances, audio = (
-            self.tables[part]
-            .frame(slice(*self.bounds[part][recording : recording + 2]))
-            .select(name, pl.all())
-            if self.recordings[part][recording]
-            else schema.to_frame()
-            for part, schema in (("tokens", TOKENS), ("utterances", UTTERANCES), ("audio", AUDIO))
+            name.to_frame().join(
+                self.tables[part].frame(slice(*self.bounds[part][recording : recording + 2])), how="cross"
+            )
+            for part in ("tokens", "utterances", "audio")
         )
-        text, word = pl.col("text").fill_null(pl.col("word")), pl.col("word")
-        unsaid = {each: normalise(each) for each in tokens.filter(word == "")["text"].drop_nulls().unique()}
-        tokens = tokens.with_columns(
-            text, word=pl.when(word == "").then(text.replace(unsaid)).otherwise(word)
+        text, is_document = (
+            pl.col("text").fill_null(pl.col("word")),
+            self.recordings["is_document"][recording],
         )
-        if not (tokens["utterance"].fill_null(utterances.height) < utterances.height).all():
-            raise ValueError("a token has no utterance")
-        return Corpus(tokens, utterances, audio=audio, language=language)
+        lost = pl.lit(True) if is_document else pl.col("word") == ""
+        words = {
+            each: normalise(each) or each for each in tokens.select(text.filter(lost).unique()).to_series()
+        }
+        tokens = tokens.with_columns(text, word=pl.when(lost).then(text.replace(words)).otherwise("word"))
+        if is_document:
+            sentences = text.str.contains(SENTENCE_END).shift(fill_value=False).cum_sum()
+            tokens = tokens.with_columns(
+                utterance=sentences, kind=pl.lit("word"), timing=pl.lit("none")
+            ).cast(TOKENS)
+            utterances = conform(
+                tokens.unique("utterance").select("conversation", after_join=False), UTTERANCES
+            )
+        corpus = Corpus(tokens, utterances, audio=audio, language=language)
+        if not is_sound(corpus):
+            raise ValueError("the tables are not of one corpus")
+        return corpus

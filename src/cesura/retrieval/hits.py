@@ -1,13 +1,15 @@
 """Hits: where to listen or read, with a snippet."""
 
-from dataclasses import dataclass
-from itertools import accumulate
+from dataclasses import dataclass, replace
+from unicodedata import east_asian_width
 
 import numpy as np
 
+from cesura.retrieval.analyser import is_unspaced
 from cesura.retrieval.checks import blaming
 from cesura.retrieval.index import Index
 from cesura.retrieval.matching import near
+from cesura.retrieval.occurrences import Occurrences
 from cesura.retrieval.postings import ranges
 from cesura.retrieval.proximity import WINDOW
 from cesura.retrieval.queries import Queries, readings
@@ -17,7 +19,8 @@ from cesura.retrieval.spellings import GRAM, Spellings
 from cesura.runtime.arrays import Floats, Ints
 
 _CONTEXT = 8  # tokens on each side of a quoted term
-_MOST_DIFFERENCE, _REST = 0.2, 0.1  # a marked word is like a query's word, or holds it
+_REST = 0.25  # the cost of a letter round a query's word, so that it is marked in a compound
+_LONGEST_WORD = 100  # characters that a snippet shows of one token
 _MOST_SOUGHT = 32  # a longer query marks only the words that it shares
 
 
@@ -36,21 +39,29 @@ class Hit:
     stop: int
 
 
-def occurrence_hits(index: Index, occurrences: np.ndarray) -> list[Hit]:
+def occurrence_hits(index: Index, passages: Ints, found: Occurrences) -> list[Hit]:
     hits = {}
-    for segment, places, _ in index.locate(occurrences["passage"]):
+    for segment, places, _ in index.locate(passages):
         for place in places:
-            _, first, last, confidence, start, end = occurrences[place].tolist()
-            times = (start, end) if np.isfinite([start, end]).all() else None
-            shown, confidence = range(first - _CONTEXT, last + _CONTEXT + 1), round(confidence, 4)
-            hits[place] = _hit(segment, shown, np.arange(first, last + 1), confidence, confidence, times)
+            first, last, rivals = found.firsts[place], found.lasts[place], found.rivals[place]
+            shown, confidence = (
+                range(first - _CONTEXT, last + _CONTEXT + 1),
+                round(float(found.confidences[place]), 4),
+            )
+            hits[place] = _hit(segment, shown, np.arange(first, last + 1), confidence, confidence)
+            if rivals[0] >= 0:
+                starts, ends = (
+                    segment.contents.tables["rivals"].values(name, rivals) for name in ("start", "end")
+                )
+                if None not in (starts[0], ends[1]):
+                    hits[place] = replace(hits[place], start=starts[0], end=ends[1])
     return [hits[place] for place in sorted(hits)]
 
 
 def passage_hits(
-    index: Index, text: str, query: Queries, passages: Ints, scores: Floats, *, literal_only: bool
+    index: Index, text: str, query: Queries, passages: Ints, scores: Floats, marked_only: bool
 ) -> list[Hit]:
-    """A hit at each passage's best window. A passage with no word to mark is left out if `literal_only`.
+    """A hit at each passage's best window. A passage with no word to mark is left out if `marked_only`.
 
     Such a passage shares only stray sub-words with the query.
     """
@@ -65,7 +76,10 @@ def passage_hits(
         shared = np.isin(terms.keys, keys) & (terms.all_shares > 0)
         columns = [(terms.rows[shared], terms.keys[shared], np.ones(shared.sum()))]
         for word in sought:
-            firsts, lasts, _ = near(segment.tokens, word, cuts[own], cuts[own + 1], _MOST_DIFFERENCE, _REST)
+            most = min(
+                0.1 + len(word.letters) / 60, 0.35
+            )  # A longer word can differ more, and still be known.
+            firsts, lasts, _ = near(segment.tokens, word, cuts[own], cuts[own + 1], most, _REST)
             rows = ranges(firsts, lasts + 1)
             columns.append((rows, np.full(len(rows), word.stems[0]), np.full(len(rows), 0.5)))
         rows, marked_keys, strengths = map(np.concatenate, zip(*columns, strict=True))
@@ -74,7 +88,7 @@ def passage_hits(
             inside = owners == passage
             if inside.any():
                 marked = _best_window(rows[inside], marked_keys[inside], strengths[inside], values)
-            elif literal_only or cuts[passage] == cuts[passage + 1]:
+            elif marked_only or cuts[passage] == cuts[passage + 1]:
                 continue
             else:
                 marked = rows[:0]
@@ -88,7 +102,7 @@ def passage_hits(
 def _sought(index: Index, text: str) -> list[Spellings]:
     analyser = index.analyser
     units = dict.fromkeys(analyser.spaced(" ".join(readings(text, analyser))).split())
-    words = [unit for unit in units if GRAM <= len(unit) < 100 and analyser.stem(unit)]
+    words = [unit for unit in units if GRAM <= len(unit) < _LONGEST_WORD and analyser.stem(unit)]
     return [Spellings.of([word], analyser) for word in words] if len(words) <= _MOST_SOUGHT else []
 
 
@@ -112,7 +126,6 @@ def _hit(
     marked: Ints,
     score: float,
     confidence: float | None = None,
-    times: tuple[float, float] | None = None,
 ) -> Hit:
     contents = segment.contents
     tokens, anchor = contents.tables["tokens"], marked[0] if len(marked) else shown.start
@@ -121,31 +134,40 @@ def _hit(
     rows = slice(max(shown.start, opening), min(shown.stop, closing))
     matched = slice(int(marked[0]), int(marked[-1]) + 1) if len(marked) else rows
     with blaming(segment.path):
-        words = [
-            text or word
-            for text, word in zip(tokens.values("text", rows), tokens.values("word", rows), strict=True)
+        texts, words = tokens.values("text", rows), tokens.values("word", rows)
+        times = [
+            time for name in ("start", "end") for time in tokens.values(name, matched) if time is not None
         ]
-        starts, ends = (
-            list(filter(lambda time: time is not None, tokens.values(name, matched)))
-            for name in ("start", "end")
-        )
-        utterance = tokens.cells("utterance", anchor + np.zeros(1, int))
-        names = contents.tables["utterances"].values(
-            "name", utterance[utterance >= 0] + contents.bounds["utterances"][recording]
-        )
-        speaker = tokens.values("speaker", matched)[0]
-    start, end = times or (min(starts, default=None), max(ends, default=None))
-    text, marks = _snippet(words, (marked - rows.start).tolist())
-    name, first, stop = (
-        contents.recordings["name"][recording],
-        matched.start - opening,
-        matched.stop - opening,
-    )
+        speaker, utterance = tokens.values("speaker", matched)[0], tokens.cells("utterance", matched)[:1]
+        utterance = contents.bounds["utterances"][recording] + utterance[utterance >= 0].astype(int)
+        utterance_name = next(iter(contents.tables["utterances"].values("name", utterance)), None)
+    shown_words = [text or word or "" for text, word in zip(texts, words, strict=True)]
     return Hit(
-        name, score, confidence, start, end, speaker, next(iter(names), None), text, marks, first, stop
+        contents.recordings["name"][recording],
+        score,
+        confidence,
+        min(times, default=None),
+        max(times, default=None),
+        speaker,
+        utterance_name,
+        *_snippet(shown_words, set((marked - rows.start).tolist())),
+        first=int(matched.start - opening),
+        stop=int(matched.stop - opening),
     )
 
 
-def _snippet(words: list[str], marked: list[int]) -> tuple[str, list[tuple[int, int]]]:
-    offsets = [0, *accumulate(len(word) + 1 for word in words)]
-    return " ".join(words), [(offsets[place], offsets[place + 1] - 1) for place in marked]
+def _snippet(words: list[str], marked: set[int]) -> tuple[str, list[tuple[int, int]]]:
+    """Neighbouring marks join, and so do the characters of a script without spaces."""
+    text, marks = "", list[tuple[int, int]]()
+    for place, word in enumerate(words):
+        if text and word and not (_joins(text[-1]) or _joins(word[0])):
+            text += " "
+        begin = marks.pop()[0] if {place - 1, place} <= marked else len(text)
+        text += word if len(word) <= _LONGEST_WORD else f"{word[:_LONGEST_WORD]}…"
+        marks += [(begin, len(text))] * (place in marked)
+    return text, marks
+
+
+def _joins(letter: str) -> bool:
+    """Korean is searched by its characters too, but it has spaces."""
+    return (is_unspaced(letter) or east_asian_width(letter) in "WF") and not "가" <= letter <= "힣"

@@ -111,7 +111,7 @@ class Index:
         return homes
 
     def locate(self, passages: Ints) -> Iterator[tuple[Segment, Ints, Ints]]:
-        """Each segment that has some of the passages, their places in `passages`, and its own numbers for them."""
+        """Each segment that has some of the passages, their places in `passages`, and its own numbers."""
         segments, own = self._homes[:, passages]
         for segment in np.unique(segments):
             places = np.flatnonzero(segments == segment)

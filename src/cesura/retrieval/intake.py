@@ -8,10 +8,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from cesura.corpus.build import as_rows, conform, settle
 from cesura.corpus.lexicon import LINE_END, Lexicon, Tokens
 from cesura.corpus.table import AUDIO, UTTERANCES, WORD_KINDS, Corpus
 from cesura.retrieval.contents import PARTS, Contents
-from cesura.retrieval.passages import DOCUMENT_TOKENS, SPEECH_TOKENS, breaks_of, cut
+from cesura.retrieval.passages import (
+    DOCUMENT_TOKENS,
+    SPEECH_TOKENS,
+    breaks_of,
+    cut,
+    spaced_out,
+    with_clauses_split,
+)
 from cesura.retrieval.postings import ONCE
 from cesura.retrieval.table import Table
 from cesura.runtime.arrays import Ints
@@ -36,7 +44,7 @@ def of_documents(names: list[str], texts: list[str], digests: Ints) -> Contents:
     lexicon, blocks = Lexicon(), []
     for span in spans(len(texts), _DOCUMENTS_A_BLOCK):
         lines = "\n".join([text.replace("\n", " ") for text in texts[span]]).replace("\0", " ")
-        blocks.append(lexicon.add(Tokens.split(lines.encode())))
+        blocks.append(lexicon.add(Tokens.split(spaced_out(lines).encode())))
     ids = np.concatenate(blocks)
     ends = np.flatnonzero(ids == LINE_END)
     bounds = np.append(0, ends - np.arange(len(ends)))
@@ -51,7 +59,7 @@ def of_documents(names: list[str], texts: list[str], digests: Ints) -> Contents:
 
 def of_corpus(corpus: Corpus, rivals: pl.DataFrame | None = None) -> Contents:
     """`rivals` has the columns of that part and `conversation`; its utterances and rows are the corpus's."""
-    tokens, kind = corpus.tokens, pl.col("kind")
+    tokens, kind = with_clauses_split(corpus.tokens) if rivals is None else corpus.tokens, pl.col("kind")
     recordings = tokens.group_by(name="conversation", maintain_order=True).agg(
         tokens=pl.len(),
         words=kind.is_in(WORD_KINDS).sum(),
@@ -95,9 +103,8 @@ def recording_names(alternatives: Alternatives) -> pl.Series:
     return table.select(pl.when(apart).then("id").otherwise("conversation").alias("conversation")).to_series()
 
 
-def of_alternatives(alternatives: Alternatives, language: str, audio: pl.DataFrame) -> Contents:
+def of_alternatives(alternatives: Alternatives, language: str, audio: pl.DataFrame | None) -> Contents:
     """The best path is the transcript. Each recording's utterances must be adjacent, and named for it."""
-    from cesura.corpus.build import as_rows, conform, settle
     from cesura.hypotheses.posteriors import word_posteriors
 
     utterances, text = alternatives.utterances, pl.col("text")
@@ -122,6 +129,9 @@ def of_alternatives(alternatives: Alternatives, language: str, audio: pl.DataFra
         conversation=utterances["conversation"].gather(owners),
         row=np.minimum(bounds[owners] + positions, bounds[owners + 1] - 1),
     )
-    utterances = conform(utterances.with_columns(name="id", after_join=False), UTTERANCES)
+    times = tokens.group_by("utterance", maintain_order=True).agg(pl.col("start").min(), pl.col("end").max())
+    utterances = conform(
+        utterances.with_columns(*times["start", "end"], name="id", after_join=False), UTTERANCES
+    )
     tokens = tokens.select("conversation", *PARTS["tokens"])
     return of_corpus(Corpus(tokens, utterances, audio=conform(audio, AUDIO), language=language), rivals)

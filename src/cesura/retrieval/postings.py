@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from cesura.retrieval.checks import check_array, check_bounds
+from cesura.retrieval.spellings import WORDY
 from cesura.runtime.arrays import Ints
 from cesura.runtime.kernels import kernel
 
@@ -51,7 +52,7 @@ class Postings:
     counts: Ints
     totals: Ints  # each term's count in the segment
     spreads: Ints  # the expected number of passages that hold it
-    lengths: Ints  # each passage's count of stems
+    lengths: Ints  # each passage's count of stems, without numerals: a table of figures would bury its words
 
     @classmethod
     def of(cls, terms: Terms) -> Self:
@@ -148,7 +149,7 @@ def _fill(
             ends[term] += last[term] != passage
             last[term], entry = passage, np.uint64(ends[term] - 1)
             passages[entry], counts[entry] = passage, min(max(counts[entry] + share, 0), _MOST)
-            lengths[passage] += share * (keys[place] > 0)
+            lengths[passage] += share * (keys[place] >= WORDY)
 
 
 @kernel

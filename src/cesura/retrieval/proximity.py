@@ -11,12 +11,11 @@ from cesura.runtime.kernels import kernel
 
 CANDIDATES = 30
 WINDOW = 30  # tokens
-_WEIGHT = 1.0
 _PRESENT = ONCE // 4  # a rival counts from this posterior
 
 
 def reranked(index: Index, queries: Queries, ranking: Ranking) -> Ranking:
-    """Each candidate gains the weight of the distinct terms in its best window, by their idf among candidates.
+    """Each candidate gains the weight of its best window's distinct terms, by their idf among candidates.
 
     The topic's own words are in all of them, and so count for little here.
     """
@@ -32,7 +31,7 @@ def reranked(index: Index, queries: Queries, ranking: Ranking) -> Ranking:
     values, tallies = np.zeros(len(queries.keys)), np.zeros((3, len(queries.keys)), np.int32)
     matches = np.empty(len(wanted) + 1, np.int64), np.zeros(candidates.shape[1] + 1, np.int64)
     _windows(queries.starts, queries.terms, queries.weights, slots, *heard, values, tallies, *matches, gains)
-    top = Ranking(candidates, ranking.scores[:, :CANDIDATES] + _WEIGHT * gains).sorted()
+    top = Ranking(candidates, ranking.scores[:, :CANDIDATES] + gains).sorted()
     ranking.passages[:, :CANDIDATES], ranking.scores[:, :CANDIDATES] = top.passages, top.scores
     return ranking
 

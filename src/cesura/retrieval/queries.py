@@ -19,7 +19,8 @@ _REPEATS = 2.0  # however often a query repeats a term, it counts less than this
 
 QUOTATION_MARKS = re.compile('["“”„«»「」]')
 _QUOTED = re.compile('["“„«「]([^"“”„«»「」]+)["”“»」]')
-_NUMERAL = re.compile(r"(?<!\S)\S*\d\S*")
+_UNSPOKEN = re.compile("[0-9&%]")
+_NUMERAL = re.compile(r"(?<!\S)[^\s0-9&%]*+[0-9&%]\S*")
 _YEAR = re.compile(r"\W*(1[1-9]\d|20[1-9])\d\W*s?\W*")
 _LARGEST_SPELLED, _LONGEST_NUMERAL = 2100, 40
 
@@ -77,7 +78,7 @@ def readings(text: str, analyser: Analyser) -> list[str]:
     """The text and, in English, its numbers the other way: recognisers differ between `50` and `fifty`."""
     found = [text]
     if analyser.language == "en":
-        if any(map(text.__contains__, "0123456789")):
+        if _UNSPOKEN.search(text):
             found.append(_NUMERAL.sub(_spoken, text))
         words = text.lower().replace("-", " ").split()
         if not _number_words().isdisjoint(words):

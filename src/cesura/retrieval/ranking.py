@@ -10,8 +10,8 @@ from cesura.retrieval.queries import Queries
 from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.kernels import kernel
 
-K1, B = 0.6, 0.85
-MU = 1.0  # the Dirichlet prior, in passages of average length
+K1, B = 0.9, 0.75
+MU = 150.0  # the Dirichlet prior, in words
 
 _NONE = np.iinfo(np.int64).min
 _LOW, _MAGNITUDE = 0xFFFFFFFF, 0x7FFFFFFF
@@ -33,8 +33,8 @@ def idf(holding: Floats, passages: Floats | int) -> Floats:
     return np.log1p((passages - holding + 0.5) / (holding + 0.5))
 
 
-def mean_length(index: Index) -> float:
-    return max(index.lengths.sum() / max(len(index.lengths), 1), 1)
+def total_length(index: Index) -> float:
+    return max(index.lengths.sum(), 1)
 
 
 def rank(
@@ -46,16 +46,19 @@ def rank(
     KL:  sum_w q(w) log(P(w | D) / P(w | C)),  with the document models of `topics.documents`.
     """
     totals, holding = index.frequencies(queries.keys)
-    relative = index.lengths / mean_length(index)
+    lengths = index.lengths
     weights = queries.weights * (totals[queries.terms] > 0)
     if kl:
-        norms, masses = np.log(MU / (relative + MU)), np.bincount(queries.owners, weights, len(queries))
-        scales = len(relative) / (MU * ONCE * np.maximum(totals, 1 / ONCE))
+        norms, masses = np.log(MU / (lengths + MU)), np.bincount(queries.owners, weights, len(queries))
+        scales = total_length(index) / (MU * ONCE * np.maximum(totals, 1 / ONCE))
     else:
-        norms, masses = ONCE * K1 * (1 - B + B * relative), np.zeros(len(queries))
-        scales = (K1 + 1) * idf(holding, len(relative))
+        norms, masses = (
+            ONCE * K1 * (1 - B + B * lengths * len(lengths) / total_length(index)),
+            np.zeros(len(queries)),
+        )
+        scales = (K1 + 1) * idf(holding, len(lengths))
     norms, masses, scales, weights = (each.astype(np.float32) for each in (norms, masses, scales, weights))
-    heaps = np.full((len(queries), max(min(depth, len(relative)), 1)), _NONE)
+    heaps = np.full((len(queries), max(min(depth, len(lengths)), 1)), _NONE)
     size = max(map(len, index.numbers), default=0) + 1
     work = np.zeros(size, np.float32), np.empty(size, np.uint32), np.full(size, _NONE)
     for segment, numbers in zip(index.segments, index.numbers, strict=True):
@@ -90,7 +93,7 @@ def _rank(
     tops: Ints,
     heaps: Ints,
 ) -> None:
-    """Each query keeps a heap, least first, of integers that pack a score above a passage's inverted number."""
+    """Each query keeps a heap, least first, of integers that pack a score and a passage's number."""
     last, depth = np.uint32(len(norms) - 1), heaps.shape[1]
     for query in range(len(heaps)):
         size = np.uint32(0)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from cesura.retrieval.detection import OCCURRENCE, detect
+from cesura.retrieval.detection import detect
 from cesura.retrieval.hits import Hit, occurrence_hits, passage_hits
 from cesura.retrieval.index import Index
 from cesura.retrieval.proximity import CANDIDATES, reranked
@@ -52,18 +52,20 @@ class Searcher:
         if not (query.keys > 0).any() and not phrases:
             phrases, alone = [text], True  # It is all stop words.
         if alone:
-            return occurrence_hits(self.index, self._occurrences(phrases)[:limit])
+            return occurrence_hits(self.index, *detect(self.index, phrases, self.least, limit))
         among = self._holding(phrases) if phrases else among
         # Some passages will prove to share nothing but stray sub-words.
         query, ranking = self._rank(query, limit + CANDIDATES, grouped=False, among=among)
         found = ranking.passages[0] >= 0
         passages, scores = ranking.passages[0, found], ranking.scores[0, found]
-        literal_only = self.ranking in ("bm25", "kl") and not phrases
-        hits = passage_hits(self.index, text, query, passages[:limit], scores, literal_only=literal_only)
+        marked_only = self.ranking in ("bm25", "kl") and not phrases
+
+        def hits_among(part: slice) -> list[Hit]:
+            return passage_hits(self.index, text, query, passages[part], scores[part], marked_only)
+
+        hits = hits_among(slice(limit))
         if len(hits) < limit < len(passages):
-            hits += passage_hits(
-                self.index, text, query, passages[limit:], scores[limit:], literal_only=literal_only
-            )
+            hits += hits_among(slice(limit, None))
         return hits[:limit]
 
     def run(self, texts: Sequence[str], depth: int) -> pl.DataFrame:
@@ -90,8 +92,8 @@ class Searcher:
             if not phrases:
                 continue
             if alone:
-                occurrences = self._occurrences(phrases)
-                passages, scores = occurrences["passage"], occurrences["confidence"]
+                passages, occurrences = detect(self.index, phrases, self.least)
+                scores = occurrences.confidences
             else:
                 query = analysed([texts[place]], analyser, self.index.subwords)
                 first = self._rank(query, depth, grouped=True, among=self._holding(phrases))[1]
@@ -117,7 +119,6 @@ class Searcher:
                 return self._concepts.rank(self.index, queries, depth, grouped, among)
             return rank(self.index, queries, depth, kl=self.ranking == "kl", grouped=grouped, among=among)
 
-        asked = queries
         if self.feedback:
             from cesura.retrieval import feedback
 
@@ -130,15 +131,10 @@ class Searcher:
         ranking = reranked(self.index, queries, ranking) if self.proximity else ranking
         return queries, Ranking(ranking.passages[:, :depth], ranking.scores[:, :depth])
 
-    def _occurrences(self, phrases: list[str]) -> np.ndarray:
-        found = [detect(self.index, phrase, self.least) for phrase in dict.fromkeys(phrases)]
-        table = np.concatenate([np.empty(0, OCCURRENCE), *found])
-        return table[np.argsort(-table["confidence"], kind="stable")] if len(found) > 1 else table
-
     def _holding(self, phrases: list[str]) -> Bools:
         holding = np.ones(len(self.index.owners), bool)
         for phrase in dict.fromkeys(phrases):
-            holding &= np.bincount(detect(self.index, phrase, _SURE)["passage"], minlength=len(holding)) > 0
+            holding &= np.bincount(detect(self.index, [phrase], _SURE)[0], minlength=len(holding)) > 0
         return holding
 
     @cached_property

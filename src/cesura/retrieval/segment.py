@@ -104,7 +104,7 @@ class Segment:
         return self._expected(best, passages, subwords) if len(self.rival_rows) else best
 
     def _expected(self, best: Terms, passages: Ints, subwords: bool) -> Terms:
-        """Where there are rivals, each counts by its posterior, and the best path's words count only as rivals.
+        """Each rival counts by its posterior, and the best path's words then count only as rivals.
 
         Terms that span words stay those of the best path.
         """

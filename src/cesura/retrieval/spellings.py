@@ -6,7 +6,6 @@ A sub-word's key is negative: four letters in a row, across the spaces between w
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -20,9 +19,10 @@ from cesura.runtime.kernels import kernel
 # pairs in a script without spaces, and `nfl` from `n f l`.
 WORD, FILLER, CHARACTER, LETTER = 0, 1, 2, 4
 GRAM = 4  # letters in a sub-word
+WORDY = 1 << 62  # a bit that is set in the key of every stem but a numeral
 
 _BASIS, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)  # FNV-1a
-_ONE, _SIXTEEN, _LOW, _SIGN = np.uint64(1), np.uint64(16), np.uint64(0xFFFF), np.uint64(1 << 63)
+_ONE, _SIXTEEN, _LOW, _SIGN, _WORDY = map(np.uint64, (1, 16, 0xFFFF, 1 << 63, WORDY))
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,17 @@ class Spellings:
         text = "\n".join([*strings, ""])
         if text.count("\n") > len(strings):
             text = "".join(string.replace("\n", " ") + "\n" for string in strings)
-        lines = list(map(str.split, analyser.spaced(text).split("\n")[:-1]))
-        units = list(chain.from_iterable(lines))
+        text = analyser.spaced(text)
+        units, octets = text.split(), np.frombuffer(text.encode(), np.uint8)
+        ends = np.flatnonzero((octets[:-1] > ord(" ")) & (octets[1:] <= ord(" ")))
+        first_units = np.append(0, np.searchsorted(ends, np.flatnonzero(octets == ord("\n"))))
         letters, first_letters = _code_points(unaccented("\n".join([*units, ""])))
         stems = _keys(*_code_points("\n".join([*map(analyser.stem, units), ""])))
+        stems[np.fromiter(map(str.isdigit, units), bool, len(units))] &= ~WORDY
         opening = np.append(letters, 0)[first_letters[:-1]]
         latin, unspaced = (opening >= ord("a")) & (opening <= ord("z")), np.digitize(opening, UNSPACED) % 2
         roles = (np.diff(first_letters) == 1) * (LETTER * latin + CHARACTER * unspaced)
         roles[np.fromiter(map(analyser.fillers.__contains__, units), bool, len(units))] = FILLER
-        first_units = np.cumsum([0, *map(len, lines)], dtype=np.int64)
         literals = _keys(letters, first_letters)
         return cls(first_units, literals, stems, roles.astype(np.int8), first_letters, letters)
 
@@ -67,7 +69,7 @@ class Spellings:
         return len(self.first_units) - 1
 
     def terms(self, codes: Ints, firsts: Ints, stops: Ints, subwords: bool) -> tuple[Ints, Ints, Ints]:
-        """The terms of the stretches `codes[first:stop]`: their keys, their rows, and each stretch's bounds."""
+        """The terms of the stretches `codes[first:stop]`: their keys and rows, and each stretch's bounds."""
         size, bounds = (
             int((stops - firsts).sum()) * (7 if subwords else 1) + 64,
             np.zeros(len(firsts) + 1, int),
@@ -104,7 +106,7 @@ def _hash(letters: Ints, bounds: Ints, keys: Ints) -> None:
         key = _BASIS
         for place in range(bounds[string], bounds[string + 1]):
             key = (key ^ letters[place]) * _PRIME
-            keys[string] = key & ~_SIGN
+            keys[string] = key & ~_SIGN | _WORDY
 
 
 @kernel
@@ -144,6 +146,6 @@ def _terms(
                     key = _BASIS
                     for back in range(length - 1, -1, -1):
                         key = (key ^ (recent >> np.uint64(16 * back)) & _LOW) * _PRIME
-                    keys[min(count, last)], rows[min(count, last)] = key & ~_SIGN, row
+                    keys[min(count, last)], rows[min(count, last)] = key & ~_SIGN | _WORDY, row
                     count += _ONE
         bounds[stretch + 1] = count

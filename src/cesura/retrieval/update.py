@@ -1,7 +1,7 @@
 """Changing an index: new segments are written beside the old, and the manifest is replaced last."""
 
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -24,7 +24,7 @@ _MOST_SMALL = 8  # older small segments are merged once there are more
 
 @contextmanager
 def locked(folder: Path) -> Iterator[Index | None]:
-    """Wait for any other writer, and yield the index if there is one yet. What it no longer lists is swept."""
+    """Wait for any other writer, and yield the index if there is one. Afterwards, sweep stray files."""
     check_folder(folder)
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
@@ -65,7 +65,6 @@ class Update:
         self._folder, self._language, self._subwords = folder, language, subwords
         self._parts = dict(zip(old.manifest.parts, old.segments, strict=True)) if old else {}
         self._old = set(self._parts)
-        self._removed: set[str] = set()
 
     def add(self, segment: Segment, wanted: Bools | None = None) -> None:
         """Its recordings, or the wanted ones, replace any of the same names."""
@@ -77,12 +76,9 @@ class Update:
         segment.write(path)
         self._parts[Part.of(path)] = Segment.open(path)  # Mapped, so that memory stays bounded.
 
-    def remove(self, names: Iterable[str]) -> None:
-        self._removed.update(names)
-
-    def commit(self) -> None:
+    def commit(self, removed: set[str]) -> None:
         """Segments that lose a recording are rewritten, so its words leave the disk and the statistics."""
-        live = self._live()
+        live = self._live(removed)
         costs = {part: self._parts[part].contents.costs[kept].sum() for part, kept in live.items()}
         small = [part for part in live if part in self._old and 0 < costs[part] < _SMALL_WORDS]
         merged = small if len(small) > _MOST_SMALL else []
@@ -100,11 +96,11 @@ class Update:
         words = sum(int(table["words"].sum()) for table in tables)
         return {"recordings": sum(map(len, tables)), "words": words, "segments": len(tables)}
 
-    def _live(self) -> dict[Part, Bools]:
+    def _live(self, removed: set[str]) -> dict[Part, Bools]:
         """For each segment, which of its recordings stay."""
         names = [segment.contents.recordings["name"] for segment in self._parts.values()]
         every = pl.concat([pl.Series(dtype=pl.String), *names])
-        kept = (every.is_last_distinct() & ~every.is_in(list(self._removed))).to_numpy()
+        kept = (every.is_last_distinct() & ~every.is_in(list(removed))).to_numpy()
         return dict(
             zip(self._parts, np.split(kept, np.cumsum(list(map(len, names)), dtype=int)), strict=False)
         )

@@ -35,7 +35,7 @@ class Documents:
     path: Path
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Transcripts:
     """Files of which no two have the same stem. Those of one group stand or fall together."""
 
@@ -56,12 +56,12 @@ class Spoken:
 
 
 Batch = Documents | Transcripts | Spoken
+Origin = Transcripts | Path | None
 
 
 @dataclass
 class Built:
-    batch: Batch | None = None  # only if it is `Transcripts`, which are small
-    origin: Path | None = None
+    origin: Origin
     segments: list[Segment] = field(default_factory=list)
     unchanged: list[tuple[str, str | None]] = field(default_factory=list)  # names, with their files
     errors: list[CesuraError] = field(default_factory=list)
@@ -75,7 +75,7 @@ class Recipe:
     known: Ints  # the digests of what the index holds
 
     def build(self, batch: Batch) -> Built:
-        built = Built(batch if isinstance(batch, Transcripts) else None, getattr(batch, "path", None))
+        built = Built(batch if isinstance(batch, Transcripts) else batch.path)
         for contents in self._contents(batch, built):
             known = np.isin(contents.recordings["digest"].to_numpy(), self.known)
             built.unchanged += contents.recordings.filter(known).select("name", "source").rows()

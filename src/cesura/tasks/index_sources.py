@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +15,10 @@ import polars as pl
 
 from cesura.corpus.parts import Parts
 from cesura.corpus.table import Corpus
-from cesura.formats.discover import discover, files_under
+from cesura.formats.discover import discover
 from cesura.formats.documents import holds_documents, read_documents
 from cesura.formats.hypothesis_files import hypothesis_files, kind_of
-from cesura.formats.recognise import stem
+from cesura.formats.recognise import bare_name, stem
 from cesura.formats.registry import format_named
 from cesura.retrieval.contents import SEGMENT_WORDS
 from cesura.retrieval.intake import recording_names
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     from cesura.hypotheses.alternatives import Alternatives
 
 _TEXT_BYTES, _TIMED_BYTES = 7, 50  # for each word, roughly
+_PACKING = 4  # how much larger a compressed file is inside
+_MOST_NAMED = 10
 _FEWEST_WORDS = 50_000  # in a batch that is worth a thread
 _RIVAL_WORDS = 100_000  # on the best paths of a batch
 
@@ -42,6 +45,7 @@ class Sources:
     documents: list[Path] = field(default_factory=list)
     hypotheses: list[Path] = field(default_factory=list)
     transcripts: dict[Path, float] = field(default_factory=dict)  # with about how many words
+    _declaring: list[Path] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.documents) + len(self.hypotheses) + len(self.transcripts)
@@ -63,31 +67,36 @@ class Sources:
                 return
             raise
         taken = set(rivals)
+
+        def is_spare(file: Path) -> bool:
+            return not taken.isdisjoint((file, *file.parents)) or file.parent.resolve() == index
+
         for file, kind in found.formats.items():
-            if not taken.isdisjoint((file, *file.parents)) or file.resolve().parent == index:
+            if is_spare(file) or (rivals and kind == "text"):  # Lattices have their symbols beside them.
                 continue
             if kind == "json" and not format and file.is_file() and holds_documents(file):
                 self.documents.append(file)
-            else:
-                size = file.stat().st_size if file.is_file() else np.inf
-                self.transcripts[file] = size / (_TEXT_BYTES if kind == "text" else _TIMED_BYTES)
-        passed = [file for file in found.passed_over if file not in taken and file.resolve().parent != index]
-        for file in passed:
-            if file.is_file() and not file.stat().st_size:
-                self.errors.append(CesuraError("is empty; give a transcript with words in it", file))
-        if passed:
-            log.warning(
-                "files passed over, to be read only if named: %d (the first is %s)", len(passed), passed[0]
+                continue
+            size = (
+                file.stat().st_size * (_PACKING if bare_name(file) != file.name else 1)
+                if file.is_file()
+                else np.inf
             )
+            self.transcripts[file] = size / (_TEXT_BYTES if kind == "text" else _TIMED_BYTES)
+            if kind in ("json", "parquet") and (file.is_file() or file.is_dir()):
+                self._declaring.append(file)
+        passed = list(filterfalse(is_spare, found.passed_over))
+        empty = [file for file in passed if file.is_file() and not file.stat().st_size]
+        self.errors += (CesuraError("is empty; give a transcript with words in it", file) for file in empty)
+        if passed := [str(file) for file in passed if file not in empty]:
+            shown = ", ".join(passed[:_MOST_NAMED]) + ", ..." * (len(passed) > _MOST_NAMED)
+            log.warning("files passed over, to be read only if named: %d (%s)", len(passed), shown)
 
     def language(self) -> str:
-        """What the first readable transcripts declare."""
-        for path, words in list(self.transcripts.items())[:3]:
-            if path.is_dir() or (words < SEGMENT_WORDS and "language" in opening_and_ending(path)):
-                try:
-                    return read(path, **self.reading).language
-                except CesuraError:
-                    continue
+        """That of the first readable transcript in a format that can state one."""
+        for path in self._declaring:
+            with suppress(CesuraError):
+                return read(path, encoding=self.reading.get("encoding")).language
         return "en"
 
     def batches(self) -> Iterator[Batch]:
@@ -143,10 +152,6 @@ class Sources:
                 self.errors.append(error)
 
 
-def opening_and_ending(path: Path) -> str:
-    return path.read_bytes().decode("latin-1") if path.is_file() else ""
-
-
 def corpus_batches(corpus: Corpus, path: Path | None) -> Iterator[Batch]:
     return (Spoken(part, path) for part in Parts(corpus, _batch_words(len(corpus))))
 
@@ -199,7 +204,7 @@ def _transcripts(sizes: dict[Path, float]) -> Iterator[Batch]:
         if words >= most or not stems.isdisjoint(map(stem, group)):
             yield Transcripts(groups)
             groups, stems, words = [], set(), 0.0
-        groups.append(group)
+        groups.append([path.absolute() for path in group])  # A worker may run in another folder.
         stems.update(map(stem, group))
         words += sum(map(sizes.__getitem__, group))
     if groups:

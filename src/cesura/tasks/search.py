@@ -48,9 +48,9 @@ def search(
 ) -> Any:
     """The best passages for a query, as a list of `Hit`; or, if it is all in quotes, where it was said.
 
-    A `str` is always the query's own text. A `Path` is a transcript, or a recording for `model` to transcribe.
-    `like` names an indexed recording to use as the query. `queries` is a file of `id<TAB>text`, or a dict, and
-    gives a table of ranked recordings instead. `output` gets a TREC run, or the hits if it ends in .csv,
+    A `str` is always the query's own text. A `Path` is a transcript, or a recording for `model` to hear.
+    `like` names an indexed recording to use as the query. `queries` is a file of `id<TAB>text`, or a dict,
+    and gives a table of ranked recordings instead. `output` gets a TREC run, or the hits if it ends in .csv,
     .jsonl or .parquet. `limit` defaults to 10 passages, and to 1,000 occurrences or recordings.
     """
     if sum(each is not None for each in (query, queries, like)) != 1:
@@ -59,7 +59,7 @@ def search(
         raise CesuraError(f"--limit must be at least 1, not {limit}")
     index = index if isinstance(index, Index) else Index(index)
     if output is not None:
-        _check_output(Path(output), index, [query, queries])
+        _check_output(Path(output), index, queries if isinstance(query, str | None) else query)
     proximity = index.subwords if proximity is None else proximity
     searcher = Searcher(
         index, ranking, feedback or (_EXPANSION if expand else None), proximity, min_confidence
@@ -137,15 +137,12 @@ def _unquoted(text: str) -> str:
     return QUOTATION_MARKS.sub(" ", text)
 
 
-def _check_output(output: Path, index: Index, inputs: list[object]) -> None:
+def _check_output(output: Path, index: Index, asked: object) -> None:
     check_writable(output)
     target = output.resolve()
     if target.parent == index.path.resolve() and is_own(target):
         raise CesuraError("is part of the index; write to another name", output)
-    named = [each for each in (inputs[0] if isinstance(inputs[0], os.PathLike) else None, inputs[1])]
-    if target.is_file() and any(
-        isinstance(each, str | os.PathLike) and Path(each).resolve() == target for each in named
-    ):
+    if isinstance(asked, str | os.PathLike) and target.is_file() and Path(asked).resolve() == target:
         raise CesuraError("holds the queries; write to another name", output)
 
 

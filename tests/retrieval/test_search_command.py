@@ -1,0 +1,103 @@
+"""`index` and `search` as users run them, and their files."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+import cesura
+from cesura.cli import app
+from cesura.formats.documents import holds_documents, read_documents
+from cesura.formats.trec import read_queries
+
+SAMPLE = Path(cesura.__file__).parent / "bundled/sample.csv"
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("command")
+    (folder / "my call.csv").write_text(
+        "speaker,start,end,word\nAnn,3661,3662,=Budget\nAnn,3662,3663,\x07talks"
+    )
+    assert (
+        json.loads(command("index", folder / "my call.csv", SAMPLE, "-o", folder / "index", "--json"))[
+            "added"
+        ]
+        == 2
+    )
+    return folder / "index"
+
+
+def test_hits_have_times_and_stay_text(index, tmp_path):
+    assert (
+        command("search", index, '"budget"')
+        == "my call  1:01:01.0  Ann  confidence 1.00\n    *=Budget*  talks\n"
+    )
+    assert json.loads(command("search", index, "budget", "talk", "--json"))["hits"][0]["end"] == 3663
+    assert command("search", index, "zanzibar") == "No hits.\n"
+    command("search", index, "budget", "-o", tmp_path / "hits.csv")
+    assert pl.read_csv(tmp_path / "hits.csv")["text"][0].startswith("'=Budget")
+
+
+def test_a_run_has_six_fields(index, tmp_path):
+    (tmp_path / "q.tsv").write_text("q 1\tbudgets\n2\tzanzibar\n")
+    command("search", index, "--queries", tmp_path / "q.tsv", "-o", tmp_path / "run")
+    line = (tmp_path / "run").read_text().splitlines()[0]
+    assert line.split()[:4] + line.split()[5:] == ["q%201", "Q0", "my%20call", "1", "cesura"]
+    with pytest.raises(cesura.CesuraError, match="holds the queries"):
+        cesura.search(index, queries=tmp_path / "q.tsv", output=tmp_path / "q.tsv")
+
+
+def test_an_audio_query_is_transcribed(index, monkeypatch):
+    calls, heard = [], SimpleNamespace(corpus=cesura.read(index.parent / "my call.csv"))
+    monkeypatch.setattr(
+        "cesura.tasks.transcribe.transcribe",
+        lambda *given, **options: calls.append((given, options)) or heard,
+    )
+    assert command("search", index, "question.wav", "--model", "en-acoustic").startswith("my call")
+    assert calls == [((Path("question.wav"),), {"model": "en-acoustic", "language": "en"})]
+    assert cesura.search(index, "question.wav") is not None
+    assert len(calls) == 1  # A string is never taken for a file.
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '1\t"a b"\n2\tc, d\n',
+        '\ufeffMy queries\r\n\r\nQID\tQuery\r\n1\t"a b"\r\n\t\r\n2\tc, d',
+        '1\t"""a b"""\n2\tc, d',
+        'text;id\n"""a b""";1\nc, d;2\n;',
+    ],
+)
+def test_queries_as_people_save_them(tmp_path, text):
+    (tmp_path / "q").write_text(text, encoding="utf-8", newline="")
+    assert read_queries(tmp_path / "q") == {"1": '"a b"', "2": "c, d"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("", "no queries"), ("1\ta\n2 b", "q:2: expected"), ("1\ta\n1\tb", "q:2: the id")]
+)
+def test_faulty_queries_are_named(tmp_path, text, message):
+    (tmp_path / "q").write_text(text)
+    with pytest.raises(cesura.CesuraError, match=message):
+        read_queries(tmp_path / "q")
+
+
+def test_documents_are_told_from_speech(tmp_path):
+    path, records = (
+        tmp_path / "d.json",
+        [{"ID": 1, "Text": 'He said "start": now'}, {"ID": "b", "Text": None}],
+    )
+    for text in (json.dumps(records, indent=1), "\n\n".join(map(json.dumps, records))):
+        path.write_text(text, encoding="utf-16")
+        assert holds_documents(path)
+        assert read_documents(path, None) == (["1", "b"], ['He said "start": now', ""])
+    path.write_text('{"id": 0, "text": "hello", "start": 1.5}')
+    assert not holds_documents(path)
