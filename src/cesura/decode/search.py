@@ -112,7 +112,7 @@ class Search:
             raise CesuraError(f"the scores have shape {scores.shape}; give (frames, {network.columns})")
         fixed = (
             *(scores, network.states, network.arcs, network.exits, network.collapses),
-            *(tuple(map(_read_only, self.ngram.machine.arrays)), self.ngram.begin()),
+            *(tuple(map(read_only, self.ngram.machine.arrays)), self.ngram.begin()),
             *map(float, (settings.lm_weight, settings.word_penalty, settings.beam)),
             int(settings.max_active),
         )
@@ -141,7 +141,7 @@ class Search:
         return tuple(ids), labels[places], scores[places]
 
 
-def _read_only(array: np.ndarray) -> np.ndarray:
+def read_only(array: np.ndarray) -> np.ndarray:
     """So that the search compiles once, for mapped models and new ones alike."""
     view = array.view(np.ndarray)
     view.flags.writeable = False

@@ -1,22 +1,30 @@
 """`ctc_decoder`: beam search over CTC scores that are already in memory."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from numpy.typing import ArrayLike
 
 from cesura.acoustic.ctc import Alphabet, as_matrix, log_probabilities
 from cesura.decode.ctc import CTC_SETTINGS, UNKNOWN_RATE, ctc_network, no_language_model
-from cesura.decode.search import Search
+from cesura.decode.network import Network
+from cesura.decode.search import Search, Settings
 from cesura.formats.ctc_files import read_labels
 from cesura.hypotheses.hypothesis import Hypothesis
 from cesura.hypotheses.lattice import Lattice
 from cesura.hypotheses.paths import best_paths
+from cesura.lm.ngram.model import NgramModel
+from cesura.lm.protocol import Model
 from cesura.runtime.arrays import Seconds
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
 from cesura.tasks.models import ModelSource, as_ngram, load
+
+if TYPE_CHECKING:
+    from cesura.lm.phrases.model import PhraseModel
 
 FRAME_SECONDS = 0.02
 
@@ -72,7 +80,16 @@ def ctc_decoder(
         max_active=max_active,
         lattice_beam=lattice_beam,
     )
-    ngram = no_language_model() if lm is None else as_ngram(load(lm), "searched with")
-    return CtcDecoder(
-        alphabet, Search(ctc_network(alphabet, ngram, unknown_rate), ngram, settings), frame_seconds
-    )
+    network_for = partial(ctc_network, alphabet, unknown_rate=unknown_rate)
+    search = search_with(no_language_model() if lm is None else load(lm), network_for, settings)
+    return CtcDecoder(alphabet, search, frame_seconds)
+
+
+def search_with(model: Model, network_for: Callable[[NgramModel], Network], settings: Settings) -> Search:
+    """The search for an n-gram, a mixture of them, or a phrase model."""
+    if model.kind == "phrases":
+        from cesura.decode.phrases import phrase_search
+
+        return phrase_search(cast("PhraseModel", model), network_for, settings)
+    ngram = as_ngram(model, "searched with, besides phrase models")
+    return Search(network_for(ngram), ngram, settings)

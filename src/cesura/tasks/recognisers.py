@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,8 +19,8 @@ from cesura.hypotheses.lattice import Lattice
 from cesura.hypotheses.paths import best_paths
 from cesura.runtime.arrays import Seconds
 from cesura.runtime.errors import CesuraError
-from cesura.tasks.ctc_decoder import ctc_decoder
-from cesura.tasks.models import ModelSource, as_ngram, load
+from cesura.tasks.ctc_decoder import ctc_decoder, search_with
+from cesura.tasks.models import ModelSource, load
 
 DEFAULT_MODEL = f"{HUB}openai/whisper-small"
 _SEARCH_OPTIONS = ("lm", "lattices", "lm_weight", "word_penalty", "beam", "max_active", "lattice_beam")
@@ -101,7 +102,6 @@ class _Hmm(Recogniser):
 
     def __init__(self, model: Any, lm: ModelSource | None = None, events: str = "model", **settings: Any):
         from cesura.decode.hmm import HMM_SETTINGS, hmm_network
-        from cesura.decode.search import Search
         from cesura.tasks.acoustic import BUNDLED, load_acoustic
 
         self._model = load_acoustic(model)
@@ -110,8 +110,9 @@ class _Hmm(Recogniser):
                 "an HMM needs the words that it may hear; give an n-gram from `train ngram` as --lm"
             )
         words = load("en" if lm is None else lm)
-        ngram = as_ngram((words.reference or words) if lm is None else words, "searched with")
-        self._search = Search(hmm_network(self._model, ngram, events), ngram, HMM_SETTINGS.but(**settings))
+        words = (words.reference or words) if lm is None else words
+        network_for = partial(hmm_network, self._model, events=events)
+        self._search = search_with(words, network_for, HMM_SETTINGS.but(**settings))
 
     def hear(self, piece: Piece, count: int) -> Heard:
         if piece.is_silent:

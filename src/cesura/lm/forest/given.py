@@ -11,13 +11,13 @@ from cesura.corpus.table import Corpus
 from cesura.corpus.vocabulary import BEGIN, END
 from cesura.lm.forest.breaks import Breaks, before
 from cesura.lm.forest.exchange import U
-from cesura.lm.forest.histories import Steps, names
 from cesura.lm.forest.ladder import Ladder
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.protocol import Predictor, Scores
 from cesura.lm.ratios.bins import MOST_BINS, to_bins
 from cesura.lm.rival_features import measure_rivals
 from cesura.lm.rivals import Rivals
+from cesura.lm.steps import Steps
 from cesura.prosody.layout import Layout
 from cesura.prosody.measure import measure
 from cesura.runtime.arrays import Bools, Floats, Ints
@@ -28,6 +28,11 @@ if TYPE_CHECKING:
 
 PACE_WORDS = 50  # of the conversation, from which a rival's breaks learn its speaker's pace
 _MASKED = np.iinfo(U).max  # in neither set of any question
+
+
+def names(kind: str, count: int) -> list[str]:
+    """Such as word1 and word2: the word before, and the one before that."""
+    return [f"{kind}{back}" for back in range(1, count + 1)]
 
 
 @dataclass(frozen=True, eq=False)

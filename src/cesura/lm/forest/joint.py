@@ -11,10 +11,10 @@ from cesura.corpus.table import Corpus
 from cesura.corpus.vocabulary import BEGIN, END
 from cesura.lm.forest.breaks import Breaks
 from cesura.lm.forest.exchange import U
-from cesura.lm.forest.histories import Steps
 from cesura.lm.forest.ladder import Ladder
 from cesura.lm.forest.stage import distinct, keys_of
 from cesura.lm.protocol import Predictor, Scores
+from cesura.lm.steps import Steps
 from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.kernels import kernel
 from cesura.runtime.progress import track
@@ -23,7 +23,7 @@ from cesura.store.records import Record
 
 TUPLES, DECOMPOSED = FORMS = ("tuples", "decomposed")
 MOST_STATES = 256
-_QUERIES_AT_ONCE = 1 << 18
+_QUERIES_AT_ONCE, _PROBABILITIES_AT_ONCE = 1 << 18, 1 << 23
 
 
 def possible_targets(form: str, words: int, levels: int) -> list[Bools]:
@@ -77,7 +77,7 @@ class Joint:
 
         def predict(positions: Ints) -> Floats:
             rows = np.empty((len(positions), len(first.possible) // levels), np.float32)
-            for span in spans(len(rows), _QUERIES_AT_ONCE // 1024):
+            for span in spans(len(rows), _PROBABILITIES_AT_ONCE // len(first.possible) + 1):
                 at = steps.places[positions[span]]
                 found = first.distributions(self._histories(*self._in_every_state(words[:, at])), beliefs[at])
                 rows[span] = found.reshape(len(at), -1, levels).sum(axis=2)

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 from cesura.corpus.table import Corpus
 from cesura.lm.forest.given import PACE_WORDS, Given
-from cesura.lm.forest.histories import Steps
 from cesura.lm.forest.joint import Joint
 from cesura.lm.forest.settings import MOST_ORDER
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.protocol import NormalisedModel, Predictor, Scores
 from cesura.lm.rivals import Rivals
+from cesura.lm.steps import Steps
 from cesura.metrics.perplexity import perplexity
 from cesura.store.records import Record
 

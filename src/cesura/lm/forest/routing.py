@@ -10,10 +10,12 @@ import numpy as np
 from cesura.lm.forest.exchange import U
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.kernels import kernel
+from cesura.runtime.octets import prefetch
 
 POSITION, SPLIT = range(2)  # the columns of a question: what it asks about, and the first leaf on its right
 FIRST_MEMBER, END_MEMBER, FIRST_QUERY, END_QUERY = range(4)  # the columns of a visit to a leaf
 NEITHER = 2
+_AHEAD = 8
 
 
 @kernel
@@ -31,11 +33,19 @@ def part(order: Ints, low: int, high: int, goes: Ints, spare: Ints) -> tuple[int
 
 @kernel
 def route(
-    questions: Ints, leaves: Ints, histories: Ints, queries: Ints, limit: int, members: Ints, order: Ints
+    questions: Ints,
+    leaves: Ints,
+    histories: Ints,
+    queries: Ints,
+    limit: int,
+    ordered: Ints,
+    members: Ints,
+    order: Ints,
 ) -> Ints:
     """Sort the histories into `members` and the queries into `order`, by leaf. Returns the visits.
 
-    Both have a row for each position. A history whose leaf is past the last belongs to none.
+    Both have a row for each position, as has the scratch space `ordered`. A history whose leaf is past the
+    last belongs to none.
     """
     count = len(questions) + 1
     bounds, marks = np.empty(count + 3, U), np.empty(limit, U)
@@ -57,18 +67,22 @@ def route(
     goes, spare = np.empty(len(order), np.uint8), np.empty(len(order) + 1, U)
     stack, visits = np.empty((count + 1, 5), np.int64), np.empty((count, 4), np.int64)
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], stack[0, 4] = 0, 0, count, 0, len(order)
-    depth, visited = 1, 0
+    depth, visited, ready = 1, 0, np.zeros(len(histories), np.bool_)
     while depth:
         depth -= 1
         frame = stack[depth]
         node, first, end, low, high = frame[0], frame[1], frame[2], frame[3], frame[4]
         while low < high and end - first > 1:
             position, split = questions[node, POSITION], min(max(questions[node, SPLIT], first + 1), end - 1)
-            values, asked, mark = histories[position], queries[position], U(2 * node + 2)
-            for history in members[bounds[first] : bounds[split]]:
-                marks[values[history]] = mark
-            for history in members[bounds[split] : bounds[end]]:
-                marks[values[history]] = mark + 1
+            values, asked, mark = ordered[position], queries[position], U(2 * node + 2)
+            if not ready[position]:
+                ready[position], unordered = True, histories[position]
+                for member in range(len(members)):
+                    values[member] = unordered[members[member]]
+            for member in range(bounds[first], bounds[split]):
+                marks[values[U(member)]] = mark
+            for member in range(bounds[split], bounds[end]):
+                marks[values[U(member)]] = mark + 1
             for query in order[low:high]:
                 goes[query] = min(U(marks[asked[query]] - mark), NEITHER)
             middle, high = part(order, low, high, goes, spare)
@@ -108,10 +122,14 @@ def pool(
     totals, seen, shares = np.empty(width, U), np.empty(width + 1, U), np.empty(width, np.float32)
     for target in range(width):
         totals[target], shares[target] = 0, 0
+    last = len(members) - 1
     for index in range(len(visits)):
         visit = visits[index]
         kinds, whole, spared = 0, 0.0, 0.0
-        for history in members[visit[FIRST_MEMBER] : visit[END_MEMBER]]:
+        for member in range(visit[FIRST_MEMBER], visit[END_MEMBER]):
+            prefetch(starts, members[U(min(member + 2 * _AHEAD, last))])
+            prefetch(pairs, 2 * np.int64(starts[members[U(min(member + _AHEAD, last))]]))
+            history = members[U(member)]
             for pair in range(starts[history], starts[U(history + 1)]):
                 target = seen[U(kinds)] = pairs[pair, 0]
                 kinds += totals[target] == 0

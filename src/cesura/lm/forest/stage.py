@@ -17,6 +17,7 @@ from cesura.store.records import Record
 
 Tree = tuple[Ints, Ints]  # its questions, and each history's leaf
 _SHARES_OF_TREES = 8  # fixed, so that the sums do not depend on the number of threads
+_NGRAM_VOTES = 8  # The n-gram joins the average as this many trees, which steadies a small forest.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -91,7 +92,7 @@ class Stage:
         """Add this order's part of each probability. Returns the weights that it leaves to the next lower."""
         queries, lower = self._own(batch.histories[self.positions]), np.zeros(len(weights))
         if self.trees:
-            each = weights / len(self.trees)
+            each = weights / (len(self.trees) + _NGRAM_VOTES)
 
             def ask(share: slice) -> tuple[Batch, Floats, Floats]:
                 own = replace(batch, out=np.zeros_like(batch.out)) if share.start else batch
@@ -119,7 +120,16 @@ class Stage:
 
     def _route(self, tree: Tree, queries: Ints) -> tuple[Ints, Ints, Ints]:
         members, order = np.empty(self.histories.shape[1], U), np.empty(queries.shape[1], U)
-        visits = route(tree[0], tree[1].astype(U), self.histories, queries, self._unseen + 1, members, order)
+        visits = route(
+            tree[0],
+            tree[1].astype(U),
+            self.histories,
+            queries,
+            self._unseen + 1,
+            np.empty_like(self.histories),
+            members,
+            order,
+        )
         return visits, members, order
 
     @cached_property

@@ -9,8 +9,7 @@ import numpy as np
 from cesura.corpus.table import Corpus
 from cesura.corpus.vocabulary import Vocabulary
 from cesura.lm.forest.breaks import Breaks
-from cesura.lm.forest.given import Given, Positions
-from cesura.lm.forest.histories import Steps, names
+from cesura.lm.forest.given import Given, Positions, names
 from cesura.lm.forest.joint import MOST_STATES, TUPLES, Joint, known_breaks, possible_targets
 from cesura.lm.forest.model import ForestModel
 from cesura.lm.forest.planting import Rung, Text, fit_ladder
@@ -18,6 +17,7 @@ from cesura.lm.forest.settings import Settings
 from cesura.lm.ngram.recipe import Recipe
 from cesura.lm.ngram.train import fit_ids
 from cesura.lm.ratios.bins import quantile_edges
+from cesura.lm.steps import Steps
 from cesura.prosody.layout import Layout
 from cesura.prosody.measure import measure
 from cesura.runtime.errors import CesuraError

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from cesura.corpus.vocabulary import BEGIN, END
-from cesura.lm.forest.exchange import U
 from cesura.lm.protocol import Scores
 from cesura.runtime.arrays import Floats, Ints
 
@@ -32,13 +31,13 @@ class Steps:
 
     def spread(self, values: Ints, at_ends: int) -> Ints:
         """From a value for each position to one for each step."""
-        steps = np.full(len(self.ids) + len(self.ends), at_ends, U)
+        steps = np.full(len(self.ids) + len(self.ends), at_ends, np.uint32)
         steps[self.places] = values
         return steps
 
     def earlier(self, values: Ints, count: int, opening: int) -> Ints:
         """Row k holds each step's value k + 1 steps before, or `opening` outside the utterance."""
-        rows = np.empty((count, len(values)), U)
+        rows = np.empty((count, len(values)), np.uint32)
         for row in rows:
             row[1:], row[:1], row[self.ends[:-1] + 1] = values[:-1], opening, opening
             values = row
@@ -52,8 +51,3 @@ class Steps:
         hit, ending = hit.astype(float), ending.astype(float)
         going_on = np.log1p(-np.minimum(ending[self.places], 1 - 1e-7))
         return Scores(np.log(hit[self.places]), going_on, np.log(ending[self.ends]))
-
-
-def names(kind: str, count: int) -> list[str]:
-    """Such as word1 and word2: the word before, and the one before that."""
-    return [f"{kind}{back}" for back in range(1, count + 1)]

@@ -1,0 +1,1 @@
+"""N-grams over acquired phrases, with word classes and labelled events."""

@@ -1,0 +1,105 @@
+"""Do events predict words? Rose and Riccardi's measures, in bits, on held-out text."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cesura.corpus.background import CLASSES
+from cesura.corpus.vocabulary import END, Vocabulary
+from cesura.lm.phrases.acquiring import MOST_PHRASES, acquire, log_likelihood
+from cesura.lm.phrases.book import Phrasebook
+from cesura.lm.phrases.tokens import bounds_of
+from cesura.lm.steps import Steps
+from cesura.runtime.arrays import Ints
+
+_BIT = np.log(2)
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """Tables of `utterance` and `token`. Event class i is the token `words + i`; fillers are events here."""
+
+    train: pl.DataFrame
+    dev: pl.DataFrame
+    test: pl.DataFrame
+    words: int
+
+    def keeping(self, classes: Collection[str]) -> list[Steps]:
+        """Each text, with the other events dropped."""
+        token = pl.col("token")
+        kept = (token < self.words) | token.is_in([self.words + CLASSES.index(name) for name in classes])
+        tables = (table.filter(kept) for table in (self.train, self.dev, self.test))
+        return [Steps(table["token"].to_numpy(), bounds_of(table)) for table in tables]
+
+
+def tokenised(stream: pl.DataFrame, vocabulary: Vocabulary, numbers: Collection[str]) -> pl.DataFrame:
+    """An `event_stream` as a table for `Texts`, with one token for all numbers, and no wordless utterance."""
+    stream = stream.filter(pl.col("event").is_null().any().over("utterance"))
+    types = stream["word"].unique()
+    ids = vocabulary.lookup(types.to_list())
+    ids = np.where(types.is_in(list(numbers)), len(vocabulary), np.where(ids > END, ids, 0))
+    event = pl.col("event").cast(pl.Enum(CLASSES)).to_physical().cast(pl.Int64) + len(vocabulary) + 1
+    word = pl.col("word").replace_strict(types, ids, return_dtype=pl.Int64)
+    return stream.select("utterance", token=pl.coalesce(event, word))
+
+
+def _entropy(book: Phrasebook, text: Steps, given: Ints) -> float:
+    predicted = len(text.targets) - np.isin(text.ids, given).sum()
+    return float(-log_likelihood(book, text, given) / predicted / _BIT)
+
+
+def _fitted(texts: Texts, classes: Collection[str], most: int) -> tuple[Phrasebook, Steps]:
+    train, dev, test = texts.keeping(classes)
+    return acquire(train, dev, np.arange(texts.words + len(CLASSES)) > END, 2, most), test
+
+
+def entropy_row(texts: Texts, *, phrases: bool) -> dict[str, Any]:
+    """H(W) without events; H(W' | d) a token, with events as tokens; and H(W | d) a word, given them."""
+    events = texts.words + np.arange(len(CLASSES))
+    plain, full = (_fitted(texts, classes, MOST_PHRASES * phrases) for classes in ((), CLASSES))
+    without, as_tokens, given = _entropy(*plain, events), _entropy(*full, events[:0]), _entropy(*full, events)
+    return {
+        "H": without,
+        "H_events_as_tokens": as_tokens,
+        "G": without - as_tokens,
+        "H_given_events": given,
+        "I": without - given,
+        "phrases": len(plain[0].phrases),
+        "phrases_with_events": len(full[0].phrases),
+    }
+
+
+def class_row(texts: Texts, name: str, without: float) -> dict[str, Any]:
+    """`without` is the word bigram's H(W). A measure is None where the class is too rare to give it."""
+    token, (train, _, test) = texts.words + CLASSES.index(name), texts.keeping(CLASSES)
+    counts = np.bincount(train.targets[train.places[train.ids == token] + 1])
+    if not len(shares := counts[counts > 0] / max(counts.sum(), 1)):
+        return dict.fromkeys(("I", "G", "KL"))
+    return {
+        "I": _information(
+            *(_words_after(text, token, texts.words) for text in (train, test)), train, texts.words
+        ),
+        "G": without - _entropy(*_fitted(texts, [name], 0), np.zeros(0, int)) if token in test.ids else None,
+        "KL": float(np.log2(len(shares)) + shares @ np.log2(shares)),
+    }
+
+
+def _words_after(text: Steps, token: int, words: int) -> Ints:
+    """The next word after each such event, other events aside; each word once."""
+    targets = text.targets
+    others = np.flatnonzero(targets < words)
+    following = targets[others[np.unique(np.searchsorted(others, np.flatnonzero(targets == token)))]]
+    return following[following != END]
+
+
+def _information(seen: Ints, fresh: Ints, train: Steps, words: int) -> float | None:
+    """H(W) - H(W | d) over the fresh words: P(w | d) is Witten-Bell's mixture of `seen` with the unigram."""
+    if not len(seen) or not len(fresh):
+        return None
+    unigram = np.bincount(train.ids[train.ids < words], minlength=words) + 0.5
+    counts, kinds = np.bincount(seen, minlength=words), len(np.unique(seen))
+    unigram /= unigram.sum()
+    return float(np.log2((counts + kinds * unigram) / (len(seen) + kinds) / unigram)[fresh].mean())
