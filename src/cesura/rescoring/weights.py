@@ -4,12 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from cesura.corpus.vocabulary import UNKNOWN
+from cesura.lm.ngram.model import NgramModel
 from cesura.runtime.arrays import Floats
 
 FIRST_PASS, WORDS, EMPTY, RERANKER = "score", "words", "empty", "reranker"
 PARTS = ("acoustic", "language")  # of the first pass's score, where the recogniser gave them
-_DEFAULT_WEIGHT = 0.3  # for all the models together
-_DEFAULT_NATS_A_WORD = 2.5  # given back, or a model's costs would favour leaving words out
+_DEFAULT_WEIGHT = 0.4  # for all the models together
+_DEFAULT_NATS_A_WORD = 3.0  # given back, or a model's costs would favour leaving words out
+_RARE_WORD = -11.5  # its log probability
 
 Weights = Mapping[str, float]
 
@@ -19,11 +22,17 @@ def unknown_words(model: str) -> str:
     return f"{model}:unknown"
 
 
-def default_weights(models: list[str], scale: float) -> dict[str, float]:
+def default_weights(models: Mapping[str, object], scale: float) -> dict[str, float]:
     """Cautious weights, for first-pass scores that `scale` turns into log posteriors."""
     weight = _DEFAULT_WEIGHT / scale
-    shares = {name: weight / len(models) for name in models}
-    return {FIRST_PASS: 1.0, WORDS: _DEFAULT_NATS_A_WORD * weight * bool(models)} | shares
+    weights = {FIRST_PASS: 1.0, WORDS: _DEFAULT_NATS_A_WORD * weight * bool(models)}
+    for name, model in models.items():
+        weights[name] = weight / len(models)
+        # A capped vocabulary's <unk> stands for many words, and any one of them earns only its share.
+        ngram = getattr(model, "reference", None) or getattr(model, "trigram", model)
+        if isinstance(ngram, NgramModel) and (excess := ngram.trie.logprobs[UNKNOWN] - _RARE_WORD) > 0:
+            weights[unknown_words(name)] = -round(float(excess) * weights[name], 3)
+    return weights
 
 
 def weighted_sum(columns: Mapping[str, Floats], weights: Weights) -> Floats:

@@ -87,14 +87,16 @@ def rescore(
             if chosen.get(name) or chosen.get(unknown_words(name))
         }
     else:
-        chosen = _untuned(lists, list(opened), given, weights)
+        chosen = _untuned(lists, opened, given, weights)
 
     sheet = sheet_of(lists, hypotheses, opened)
     if saved and saved.reranker and chosen.get(RERANKER):
         sheet.add_reranker(saved.reranker)
     columns = sheet.walked(chosen, passes)
     totals = weighted_sum(columns, chosen)
-    kept = {name: columns[name] for name in (*opened, RERANKER) if name in columns}
+    kept = {
+        name: columns[name] for name in (*opened, *map(unknown_words, opened), RERANKER) if name in columns
+    }
     table = lists.hypotheses.with_columns(first_pass=pl.col("score"), **kept)
     changed = int((winners(totals, lists.bounds) != lists.bounds[:-1]).sum())
     result = Rescored(
@@ -183,7 +185,9 @@ def _matched(saved: SavedWeights, models: Mapping[str, Any], given: list[str], p
     return weights
 
 
-def _untuned(lists: Alternatives, models: list[str], given: list[str], wanted: Any) -> dict[str, float]:
+def _untuned(
+    lists: Alternatives, models: Mapping[str, Any], given: list[str], wanted: Any
+) -> dict[str, float]:
     wanted = {name: float(weight) for name, weight in (wanted or {}).items()}
     check_weights(wanted)
     known = [*given, *models, *map(unknown_words, models)]
@@ -193,4 +197,6 @@ def _untuned(lists: Alternatives, models: list[str], given: list[str], wanted: A
         raise CesuraError("there is nothing to rescore with; give --model, --tune, --weights or --weight")
     if not wanted:
         log.info("Using default weights; --tune with some references does better")
-    return default_weights([name for name in models if name not in wanted], lists.scale) | wanted
+    return (
+        default_weights({name: models[name] for name in models if name not in wanted}, lists.scale) | wanted
+    )

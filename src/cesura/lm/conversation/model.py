@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -65,13 +65,15 @@ class ConversationModel(ScaledModel):
         super().__init__(base, reference)
         self.network, self.untouched = network, network.untouched
         self.look_ahead |= network.hears_prosody and network.coder.layout.looks_ahead
-        rows, weights = embedding_rows(self.vocabulary.words), network.weights
-        embeddings = embed(weights["table"], rows)
-        self._input_embeddings = (
-            embed(weights["input_table"], rows) if "input_table" in weights else embeddings
-        )
+
+    @cached_property
+    def _embeddings(self) -> tuple[Floats, Floats]:
+        """The words as inputs, a row each; and as outputs, a column each."""
+        rows, weights = embedding_rows(self.vocabulary.words), self.network.weights
+        tied = embed(weights["table"], rows)
+        inputs = embed(weights["input_table"], rows) if "input_table" in weights else tied
         # The bias is one more dimension, against a constant 1 in the query.
-        self._output = np.vstack([embeddings.T, weights["word_bias"]])
+        return inputs, np.vstack([tied.T, weights["word_bias"]])
 
     def varied(self, **fields: Any) -> "ConversationModel":
         """This model with some of its network's fields replaced."""
@@ -95,7 +97,7 @@ class ConversationModel(ScaledModel):
         share = float(self.network.base_share)
 
         def scale(rows: Ints, base: Floats) -> None:
-            logits, work = queries[rows] @ self._output, workspace(len(self.vocabulary))
+            logits, work = queries[rows] @ self._embeddings[1], workspace(len(self.vocabulary))
             apply_logits(context.heard, rows, self.network.unigram, gates[rows], logits, share, base, work)
 
         return scale
@@ -113,7 +115,7 @@ class ConversationModel(ScaledModel):
             for block in spans(len(positions), _BLOCK_WORDS):
                 rows = positions[block]
                 inputs = network_inputs(context, features[rows], coder, settings, rows)
-                inputs["own"] = self._input_embeddings[words[block.start : block.stop + 2]]
+                inputs["own"] = self._embeddings[0][words[block.start : block.stop + 2]]
                 inputs["others"] = embed_others(np, weights["table"], inputs["others"])
                 queries[rows, :-1], gates[rows], state = forward(np, weights, inputs, state, _scan)
 
@@ -141,7 +143,7 @@ class ConversationModel(ScaledModel):
             inputs = network_inputs(context, features[rows], network.coder, settings, rows)
             # To `forward`, the block is one step of as many lanes as it has rows.
             own = np.concatenate([two_before[rows], context.previous[rows], context.words[rows]])
-            inputs["own"] = self._input_embeddings[own]
+            inputs["own"] = self._embeddings[0][own]
             inputs["others"] = embed_others(np, weights["table"], inputs["others"])
             scan = partial(_scan_tree, iter(states), parents, block.start)
             queries[block, :-1], gates[block], _ = forward(np, weights, inputs, states[:, block], scan)
