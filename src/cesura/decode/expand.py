@@ -1,8 +1,11 @@
 """Exact n-gram rescoring of a lattice: each node is split by the n-gram's state on reaching it."""
 
+from typing import Any
+
 import numpy as np
 
 from cesura.corpus.vocabulary import END, UNKNOWN
+from cesura.decode.search import read_only
 from cesura.hypotheses.graph import numbered
 from cesura.hypotheses.hypothesis import spoken_form
 from cesura.hypotheses.lattice import NO_WORD, Lattice, mixed
@@ -22,7 +25,7 @@ def rescore_lattice(lattice: Lattice, ngram: NgramModel, share: float = 1.0) -> 
     ids = ngram.vocabulary.lookup([spoken_form(word) for word in lattice.words], normalised=True)
     words = np.append(np.where(ids <= END, UNKNOWN, ids), NO_WORD).astype(np.int64)[lattice.labels]
     words[lattice.keys == 0] = NO_WORD
-    machine = tuple(_read_only(array) for array in ngram.machine.arrays)
+    machine: Any = tuple(map(read_only, ngram.machine.arrays))
     firsts, room, count = np.zeros(len(lattice.times) + 1, np.int64), len(words), -1
     while count < 0:
         if room >= MOST_ARCS:
@@ -47,13 +50,6 @@ def rescore_lattice(lattice: Lattice, ngram: NgramModel, share: float = 1.0) -> 
     return numbered(
         np.arange(len(times)), times, columns, lattice.words, (lattice.lm_weight, lattice.word_penalty)
     )
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    """So that mapped and trained models share one compiled kernel."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel

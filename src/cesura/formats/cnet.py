@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from cesura.formats.json_lines import converted, line_blocks, objects
+from cesura.formats.json_lines import converted, objects, record_blocks
 from cesura.formats.nbest import Utterance
 from cesura.hypotheses.graph import Slot, of_slots
 from cesura.hypotheses.lattice import Lattice
@@ -23,7 +23,7 @@ class _Network(Utterance, kw_only=True, gc=False):
 
 
 def read_networks(path: Path, encoding: str | None) -> Iterator[tuple[dict[str, Any], Lattice]]:
-    for first_line, block in line_blocks(path, encoding):
+    for first_line, block in record_blocks(path, encoding):
         for line, value in objects(block, path, first_line):
             record = msgspec.structs.asdict(converted(value, _Network, _WANTED, path, line))
             slots = [(_time(start), _time(end), rivals) for start, end, rivals in record.pop("cnet")]

@@ -11,8 +11,8 @@ _NUMBER = r"(-?\d+(\.\d*)?([eE][-+]?\d+)?|-inf)"
 _THREE_COLUMNS = rf"(?=(\S+[ \t]+)?-){_NUMBER}[ \t]+{_NUMBER}[ \t]+\d+(?=\s|\Z)"
 # Each kind's first characters. The earliest that fits is taken.
 _OPENINGS = {
-    "nbest": r'\{.*"hyps"\s*:',
-    "cnet": r'\{.*"cnet"\s*:',
+    "nbest": r'(?s:(\[\s*)?\{.*"hyps"\s*:)',
+    "cnet": r'(?s:(\[\s*)?\{.*"cnet"\s*:)',
     "cloud": r'(?s:\{.*"(results|recognizedPhrases|combinedRecognizedPhrases|NBest|alternatives)"\s*:)',
     "slf": r"(#.*\n\s*)*(VERSION|UTTERANCE|V|U|N|NODES|base|lmscale|lmname|start)=",
     "srilm": rf"NBestList[12]\.0|{_THREE_COLUMNS}",

@@ -1,6 +1,7 @@
 """JSON Lines of any size, with faults that name their line."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from cesura.formats.json_text import load_json
+from cesura.formats.recognise import opening_of
 from cesura.runtime.blocks import text_blocks
 from cesura.runtime.errors import CesuraError
 
@@ -26,20 +29,29 @@ def line_blocks(path: Path, encoding: str | None) -> Iterator[tuple[int, bytes]]
             line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # 4 times bytes.count
 
 
+def record_blocks(path: Path, encoding: str | None) -> Iterator[tuple[int, bytes]]:
+    """`line_blocks`; but an array, or objects that are spread over lines, get a line for each record."""
+    if not (path.is_file() and re.match(r"\s*(\[|\{[ \t]*\n)", opening_of(path))):
+        return line_blocks(path, encoding)
+    records = load_json(path, encoding)
+    lines = map(json.dumps, records if isinstance(records, list) else [records])
+    return iter([(1, "\n".join(lines).encode())])
+
+
 def objects(block: bytes, path: Path, first_line: int) -> Iterator[tuple[int, Any]]:
     for line, text in enumerate(block.split(b"\n"), first_line):
         if text.strip():
-            yield line, decoded(text.decode(), path, line)
+            yield line, _decoded(text.decode(), path, line)
 
 
-def decoded(text: str, path: Path, first_line: int = 1) -> Any:
+def _decoded(text: str, path: Path, line: int) -> Any:
     """Python's own decoder, since it accepts the -Infinity that Python writes."""
     try:
         value = json.loads(text)
         if "\\ud" in text or "\\uD" in text:
             json.dumps(value, ensure_ascii=False).encode()  # Half of a character cannot be stored.
     except (ValueError, RecursionError) as error:
-        reason, line = getattr(error, "msg", error), first_line + getattr(error, "lineno", 1) - 1
+        reason = getattr(error, "msg", error)
         raise CesuraError(
             f"is cut short or is not JSON ({reason}); copy or export it again", path, line
         ) from None

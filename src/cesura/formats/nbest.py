@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from cesura.formats.json_lines import converted, line_blocks, objects
+from cesura.formats.json_lines import converted, objects, record_blocks
 from cesura.hypotheses.nbest import HYPOTHESES, UTTERANCES, NBestLists
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike, atomic_path
@@ -88,7 +88,7 @@ class _Decoder:
 
     def take_columns(self, records: list[Any]) -> dict[str, pl.Series]:
         """Leaves each record with its number of hypotheses in their place, so that they can be freed."""
-        rivals = []
+        rivals: list[Any] = []
         for record in records:
             rivals += record.hyps or [self.rival("")]
             record.hyps = len(record.hyps) or 1
@@ -113,7 +113,7 @@ def _lists(values: list[Any]) -> pl.Series:
 def read_nbest(path: Path, encoding: str | None) -> NBestLists:
     """Any other key of a hypothesis that holds a number becomes a column."""
     decoder, records, parts = _Decoder(path), [], []
-    for line, block in line_blocks(path, encoding):
+    for line, block in record_blocks(path, encoding):
         if batch := decoder.decode(block, line):
             parts.append(pl.DataFrame(decoder.take_columns(batch)))
             records += batch

@@ -25,6 +25,7 @@ _SHORT_NAMES = {
     "UTTERANCE": "U", "NODES": "N", "LINKS": "L", "time": "t", "WORD": "W", "START": "S", "END": "E",
     "acoustic": "a", "language": "l", "posterior": "p",
 }  # fmt: skip
+_POCKETSPHINX_LM_WEIGHT = 9.5
 _PIECE = re.compile(r"(.+?)(?:-([A-Z]))?(?:-(\d{7}))?")  # a recording, a channel and an onset
 _FILE_ENDING = re.compile(r"\.(plp|mfcc?|fbk?|fea|htk|wav|sph|lat|slf)$")
 
@@ -121,7 +122,9 @@ def _lattice(
     acoustic, language, pronunciation = (_scores(arcs, key, base) for key in "alr")
     acoustic = float(header.get("acscale", 1)) * acoustic + float(header.get("prscale", 1)) * pronunciation
     if all("p" in arc and "l" not in arc for arc in arcs):
-        acoustic, lm_weight = _from_posteriors(np.array([arc["p"] for arc in arcs], float), sources), 1.0
+        lm_weight = float(header.get("lmscale", 0)) or _POCKETSPHINX_LM_WEIGHT
+        wanted = _from_posteriors(np.array([arc["p"] for arc in arcs], float), sources)
+        language = wanted - acoustic / lm_weight
     penalty = float(header.get("wdpenalty", 0)) * (log(base) if base else 1)
     # HTK charges the penalty for <s> and its like too, where we see no word.
     marked = (labels == NO_WORD) & np.array([token not in ("", "!NULL") for token in tokens])

@@ -110,6 +110,6 @@ def read_mesh(path: Path, encoding: str | None) -> Iterator[tuple[dict[str, Any]
     found, clock = [], 0.0 if times else nan
     for place, rivals in sorted(slots.items()):
         spans = (times.get((place, word)) for word, _ in sorted(rivals, key=lambda rival: -rival[1]))
-        start, clock = next(filter(None, spans), (clock, clock))
-        found.append((start, clock, rivals))
+        onset, clock = next(filter(None, spans), (clock, clock))
+        found.append((onset, clock, rivals))
     yield {"id": name}, of_slots(found)

@@ -60,7 +60,7 @@ def sorted_nodes(names: Ints, sources: Ints, targets: Ints, start: int | None, e
 def numbered(
     numbers: Ints,
     times: Floats,
-    arcs: tuple[Ints, Ints, Ints, Floats, Floats],
+    arcs: Sequence[np.ndarray],
     words: tuple[str, ...],
     weights: tuple[float, float] = (1.0, 0.0),
 ) -> Lattice:
@@ -98,8 +98,10 @@ def of_paths(rivals: Iterable[Mapping[str, Any]], scale: float) -> Lattice:
     times, finals = [np.nan], []
     for rival in rivals:
         said, node, score = rival["text"].split(), 0, rival["score"]
-        unknown = [None] * len(said)
-        for token, start, end in zip(said, rival["starts"] or unknown, rival["ends"] or unknown, strict=True):
+        unknown = [np.nan] * len(said)
+        for token, start, end in zip(
+            said, rival["starts"] or unknown, rival["ends"] or unknown, strict=False
+        ):
             arcs += [(node, len(times), "", 0.0), (len(times), len(times) + 1, token, 0.0)]
             times += [start, end]
             node = len(times) - 1

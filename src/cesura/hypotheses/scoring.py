@@ -102,4 +102,4 @@ def _spelled(words: Words) -> tuple[Ints, Ints]:
     spelled = Words([], letters, bounds_of([len(word) + 1 for word in words.types])).take(words.ids)
     bounds = spelled.bounds[words.bounds]
     filled = words.sizes > 0
-    return np.delete(spelled.ids, bounds[1:][filled] - 1), bounds - bounds_of(filled)
+    return np.delete(spelled.ids, bounds[1:][filled] - 1), bounds - bounds_of(filled.astype(int))

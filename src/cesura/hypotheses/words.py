@@ -1,5 +1,6 @@
 """Many short texts as one array of word ids."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,9 @@ from cesura.runtime.threads import parallel_map, spans
 
 _TEXTS_A_BLOCK = 4096
 _DROPPED = -1
+_WIDE_SPACES = re.compile(
+    rb"\xc2[\x85\xa0]|\xe1\x9a\x80|\xe2\x80[\x80-\x8a\xa8\xa9\xaf]|\xe2\x81\x9f|\xe3\x80\x80"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +103,10 @@ def spoken_words(texts: Any, form: Callable[[str], str] = spoken_form) -> Words:
     return Splitter(form).split(token_blocks(texts))
 
 
+def split_block(block: bytes) -> Tokens:
+    return Tokens.split(block if block.isascii() else _WIDE_SPACES.sub(b" ", block))
+
+
 def token_blocks(texts: Any) -> Iterator[Tokens]:
     return parallel_map(_tokens, [texts[span] for span in spans(len(texts), _TEXTS_A_BLOCK)])
 
@@ -108,7 +116,7 @@ def _tokens(texts: Any) -> Tokens:
         block = "\n".join(filled := [text or "" for text in texts]).encode(errors="replace")
     else:
         block = (filled := texts.fill_null("")).str.join("\n").cast(bytes).item()
-    tokens = Tokens.split(block)
+    tokens = split_block(block)
     if len(tokens.lengths) - np.count_nonzero(tokens.lengths) == len(texts):
         return tokens
     return _tokens([text.replace("\n", " ") for text in filled])

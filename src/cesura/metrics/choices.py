@@ -35,7 +35,7 @@ class Rules:
 
 
 def align_choices(reference: list[str], hypothesis: list[str], rules: Rules) -> list[Step]:
-    (said, *said_links), (heard, *heard_links) = _network(reference), _network(hypothesis)
+    (said, said_links), (heard, heard_links) = _network(reference), _network(hypothesis)
     if len(said) * len(heard) > MOST_CELLS:
         raise CesuraError("offers choices and is too long to align (over about 14,000 words); cut it up")
     matches, costs = _matches(said, heard, rules), np.empty((len(said), len(heard)), np.float32)
@@ -63,7 +63,7 @@ def align_choices(reference: list[str], hypothesis: list[str], rules: Rules) -> 
     return steps
 
 
-def _network(tokens: list[str]) -> tuple[list[str], Ints, Ints]:
+def _network(tokens: list[str]) -> tuple[list[str], tuple[Ints, Ints]]:
     """The words, after a NOTHING; then bounds and links, for the words that each (and the end) follows."""
     words, links, bounds, ends = [NOTHING], [], [0, 0], [0]
     open_choices: list[tuple[list[int], list[int]]] = []
@@ -83,7 +83,7 @@ def _network(tokens: list[str]) -> tuple[list[str], Ints, Ints]:
             words.append(token)
     if open_choices:
         raise CesuraError("has a { with no }; mend it")
-    return words, np.array([*bounds, len(links) + len(ends)], np.int64), np.array(links + ends, np.int64)
+    return words, (np.array([*bounds, len(links) + len(ends)], np.int64), np.array(links + ends, np.int64))
 
 
 def _matches(said: list[str], heard: list[str], rules: Rules) -> Bools:
@@ -108,7 +108,7 @@ def _best_step(
     costs: Floats,
     row: int,
     column: int,
-) -> tuple[float, int, int]:
+) -> tuple[np.float32, int, int]:
     """A cell's cost, and the cell before it. One past the last row and column stands for the end."""
     best, from_row, from_column = np.float32(np.inf), 0, 0
     for above in said[1][said[0][row] : said[0][row + 1]]:

@@ -79,12 +79,12 @@ def align_long(said: Ints, heard: Ints, gains: tuple[int, int]) -> Ints:
     """
     steps, backwards = len(said) + len(heard), heard[::-1].copy()
     stride = 2 * isqrt(steps) + 2
-    saved = np.empty((steps // stride + 1, 2, len(said) + 1), np.int32)  # Most of it is never touched.
-    spans, floor = np.zeros((len(saved), 2), np.int64), 0
-    for band in (_FIRST_BAND, len(said)):
-        floor = _sweep(
-            said, backwards, gains, band, floor, stride, np.zeros(3 * len(said) + 3, np.int32), saved, spans
-        )
+    spans, floor, band = np.zeros((steps // stride + 1, 2), np.int64), 0, _FIRST_BAND
+    for _ in range(2):
+        saved = np.empty((len(spans), 2, min(band, len(said)) + 3), np.int32)
+        cells = np.zeros(3 * len(said) + 3, np.int32)
+        floor = _sweep(said, backwards, gains, band, floor, stride, cells, saved, spans)
+        band = steps // 2 - floor // gains[0] + 4  # To stray further takes more gaps than were just paid for.
     edits = np.empty(steps, np.uint8)
     count = _trace(said, backwards, gains, stride, np.empty((stride + 2) ** 2, np.int32), saved, spans, edits)
     return edits[:count][::-1]

@@ -1,6 +1,6 @@
 """Word errors, counted as NIST's sclite counts them."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -49,9 +49,9 @@ def word_errors(
     """Each item is a list of words, compared exactly. Strings give character errors."""
     ids = {word: index for index, word in enumerate(dict.fromkeys(chain(*references, *hypotheses)))}
 
-    def encoded(items: Sequence[Sequence[Hashable]]) -> Iterable[Ints]:
-        yield np.fromiter(map(ids.__getitem__, chain.from_iterable(items)), np.int32)
-        yield np.cumsum([0, *map(len, items)])
+    def encoded(items: Sequence[Sequence[Hashable]]) -> tuple[Ints, Ints]:
+        flat = np.fromiter(map(ids.__getitem__, chain.from_iterable(items)), np.int32)
+        return flat, np.cumsum([0, *map(len, items)])
 
     return align_ids(*encoded(references), *encoded(hypotheses))
 

@@ -114,8 +114,7 @@ def _read_lattices(
     utterances, lattices = [], []
     for kind, path in track(files, "Reading", len(files)):
         if kind == "kaldi":
-            near = (path.parent / name.format(stem(path)) for name in _SYMBOL_FILES)
-            table = words or next(filter(Path.is_file, near), None)
+            table = words or symbols_beside(path)
             symbols = read_symbols(Path(table), encoding) if table else None
             entries = kaldi_lattice.read_kaldi(path, encoding, symbols, frame_seconds)
         else:
@@ -126,6 +125,10 @@ def _read_lattices(
     if not lattices:
         raise refuse(files[0][1])
     return utterances, lattices
+
+
+def symbols_beside(path: Path) -> Path | None:
+    return next(filter(Path.is_file, (path.parent / name.format(stem(path)) for name in _SYMBOL_FILES)), None)
 
 
 def with_references(

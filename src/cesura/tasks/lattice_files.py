@@ -30,7 +30,7 @@ def kind_to_write(path: Path) -> str:
 def refuse_inputs(inputs: Iterable[Path], outputs: list[Path], folder: Path | None) -> None:
     read = {path.resolve() for path in inputs}
     for path in outputs:
-        if path.resolve() in read:
+        if path.exists() and not read.isdisjoint([path.resolve(), *path.resolve().parents]):
             raise CesuraError("is one of the inputs; write to another name", path)
     if folder and folder.resolve() in {path.parent for path in read if path.suffix == ".slf"}:
         raise CesuraError("holds the input lattices; write to another folder", folder)

@@ -20,7 +20,7 @@ from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
 from cesura.tasks import lattice_files
 from cesura.tasks.decoding import Decoding, for_each
-from cesura.tasks.hypotheses import Source, read_hypotheses, with_references, write_hypotheses
+from cesura.tasks.hypotheses import Source, read_hypotheses, symbols_beside, with_references, write_hypotheses
 
 _LIST_LENGTH = 10
 
@@ -54,7 +54,9 @@ def lattice(
         others = [
             Path(each) for each in (ref, lm, reading.get("words")) if isinstance(each, str | os.PathLike)
         ]
-        inputs = [file for path in source for _, file in hypothesis_files(path)]
+        files = [each for path in source for each in hypothesis_files(path)]
+        tables = filter(None, (symbols_beside(file) for kind, file in files if kind == "kaldi"))
+        inputs = [*(file for _, file in files), *tables]
         lattice_files.refuse_inputs([*inputs, *others], outputs, folder)
     found = read_hypotheses(source, nbest=1, **reading)
     found = with_references(found, ref, reading.get("encoding")) if ref else found

@@ -7,7 +7,7 @@ import numpy as np
 
 from cesura.formats import keyed_text
 from cesura.formats.keyed_text import Texts
-from cesura.formats.recognise import bare_name, opening_of, stem
+from cesura.formats.recognise import bare_name, stem
 from cesura.hypotheses.words import Splitter, Words, bounds_of
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.progress import log
@@ -23,9 +23,6 @@ def paired(reference: Side, hypothesis: Side, whole: bool) -> tuple[Texts, Words
         heard = by_segment(hypothesis.timed_words(), reference.segments, hypothesis.splitter.form, hypothesis)
         return reference.texts, heard.words, {"paired_by": "time"}
     said, heard = reference.texts, hypothesis.texts
-    for side, texts in ((reference, said), (hypothesis, heard)):
-        if side.path and side.path.is_file() and not texts.names and not opening_of(side.path):
-            raise CesuraError("is empty; check that it was written in full", side.path)
     if not whole and said.names is None and heard.names is None:
         return *_by_line(reference, hypothesis), {"paired_by": "line"}
     if not whole and said.names is not None and said.names == heard.names:

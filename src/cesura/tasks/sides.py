@@ -54,6 +54,8 @@ class Side:
 
     def _file_kind(self, path: Path) -> str:
         """ "text" stands for "kaldi" or "lines", until the other side is known."""
+        if path.is_file() and not opening_of(path):
+            raise CesuraError("is empty; check that it was written in full", path)
         ending = Path(bare_name(path)).suffix.lower()
         if ending[1:] in TEXT_FORMATS:
             return ending[1:]
