@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import time
 import timeit
 from functools import partial
@@ -13,6 +14,8 @@ import cesura
 from benchmarks import harness
 from benchmarks.harness import data, table, work
 from cesura.corpus.build import build_corpus
+from cesura.formats.recognise import recognise
+from cesura.formats.registry import module_of
 from cesura.tasks.corpora import import_corpus
 
 CORPORA = (
@@ -113,4 +116,88 @@ def channels() -> None:
     table("Speakers from the louder channel", ["Call", "Words", "Agree with the transcript"], rows)
 
 
-PARTS = {"growth": growth, "corpora": corpora, "textgrids": textgrids, "channels": channels}
+def _subtitles(turns, web):
+    def clock(seconds):
+        text = f"{int(seconds // 3600):02}:{int(seconds // 60 % 60):02}:{seconds % 60:06.3f}"
+        return text if web else text.replace(".", ",")
+
+    cues = (
+        f"{number}\n{clock(start)} --> {clock(end)}\n{f'<v {who}>' * web}{' '.join(words)}\n\n"
+        for number, (who, start, end, words) in enumerate(turns, 1)
+    )
+    return "WEBVTT\n\n" * web + "".join(cues)
+
+
+def _elan(turns, path):
+    import pympi
+
+    document = pympi.Eaf()
+    for speaker in "AB":
+        document.add_tier(speaker, part=speaker)
+    for who, start, end, words in turns:
+        document.add_annotation(who, round(1000 * start), round(1000 * end) + 1, " ".join(words))
+    path.unlink(missing_ok=True)
+    document.to_file(str(path))
+
+
+def _deepgram(words):
+    listed = words.select("word", "start", "end", confidence=0.9, punctuated_word="text").to_dicts()
+    return json.dumps({"results": {"channels": [{"alternatives": [{"words": listed}]}]}})
+
+
+# For each ending: the peer, and its code to get each cue's or word's times and text out of `path`.
+_PEERS = {
+    "srt": ("srt", "import srt; [(c.start, c.end, c.content) for c in srt.parse(open(path).read())]"),
+    "vtt": (
+        "webvtt-py",
+        "import webvtt; [(c.start_time, c.end_time, c.voice, c.text) for c in webvtt.read(path)]",
+    ),
+    "eaf": ("pympi", "import pympi; e = pympi.Eaf(path); [e.get_annotation_data_for_tier(t) for t in 'AB']"),
+    "json": ("json", "import json; json.load(open(path))"),
+}
+
+
+def peers() -> None:
+    """Switchboard's calls, end to end in one file. A peer only parses, as a format's module does."""
+    calls = cesura.read(data("switchboard/train")).words
+    offsets = calls.group_by("conversation", maintain_order=True).agg(offset=pl.col("end").max())
+    calls = calls.join(
+        offsets.with_columns(pl.col("offset").cum_sum().shift(fill_value=0)), on="conversation"
+    )
+    calls = calls.with_columns((pl.col("start", "end") + pl.col("offset")).round(3))
+    rows = []
+    for count in (1_000, 300_000):
+        words = calls.head(count)
+        cue = pl.struct("utterance", pl.int_range(pl.len()).over("utterance") // 10)
+        turns = words.group_by(cue, maintain_order=True).agg(
+            pl.col("speaker", "start").first(), pl.col("end").last(), "text"
+        )
+        turns = turns.drop("utterance").sort("start").rows()
+        work("peers.srt").write_text(_subtitles(turns, False))
+        work("peers.vtt").write_text(_subtitles(turns, True))
+        work("peers.json").write_text(_deepgram(words))
+        _elan(turns, work("peers.eaf"))
+        for ending, (peer, code) in _PEERS.items():
+            path = work(f"peers.{ending}")
+            calls_to_time = (
+                partial(module_of(recognise(path)).read, [path], None),
+                partial(exec, code, {"path": str(path)}),
+                partial(cesura.read, path),
+            )
+            seconds = [f"{_cpu_time(call):.3f}" for call in calls_to_time]
+            command = harness.process(sys.executable, "-c", f"path = {str(path)!r}; {code}")
+            rows.append([f".{ending}", f"{count:,}", peer, *seconds, _check(path)[0], f"{command.cpu:.2f}"])
+    header = [
+        "File",
+        "Words",
+        "Peer",
+        "Cesura parses",
+        "Peer parses",
+        "`read`",
+        "`cesura check`",
+        "Peer's process",
+    ]
+    table("Against parsers, CPU s", header, rows)
+
+
+PARTS = {"growth": growth, "peers": peers, "corpora": corpora, "textgrids": textgrids, "channels": channels}

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from samples import SAID, TURNS, aws_items, offsets, text_of
+from samples import SAID, TIMED, TURNS, aws_items, offsets, text_of
 from transcripts import put, timed, utterances
 
 from cesura import CesuraError, read
@@ -125,6 +125,26 @@ def test_whisper_cpp_joins_pieces_even_of_a_character(opened):
 def test_a_failed_or_damaged_job_is_explained(opened, document, message):
     with pytest.raises(CesuraError, match=rf"a\.json: .*{message}"):
         opened(document)
+
+
+def test_files_read_together_keep_their_order_and_their_own_channels(tmp_path):
+    names = ["aws.json", "whisperx.json", "words.jsonl", "deepgram.json", "assemblyai.json"]
+    paths = [put(tmp_path / name, TIMED[name]) for name in names]
+    columns = ("conversation", "speaker", "channel", "start", "text")
+    apart = [row for path in paths for row in read(path).tokens.select(columns).rows()]
+    assert read(paths).tokens.select(columns).rows() == apart
+
+
+def test_a_word_timed_before_the_last_keeps_its_place(opened):
+    words = [{"word": "a", "start": 2, "end": 3}, {"word": "b", "start": 1, "end": 4}]
+    corpus = opened({"segments": [{"text": "c", "start": 0, "end": 1}, {"words": words}]})
+    assert timed(corpus) == [(None, 0, 1, "c"), (None, 2, 3, "a"), (None, 2, 4, "b")]
+
+
+def test_a_null_is_the_same_as_no_key(opened):
+    assert utterances(opened({"results": [{"alternatives": [{"transcript": "hi", "words": None}]}]})) == [
+        "hi"
+    ]
 
 
 def test_nbest_lists_give_their_references_and_prompts(opened):

@@ -15,6 +15,7 @@ import numpy as np
 from cesura.acoustic.english.numbers import spoken_forms
 from cesura.acoustic.english.sounds import PHONES, by_rule, guess
 from cesura.corpus.spelling import spell
+from cesura.runtime.text import LARGEST_EXPANSION
 from cesura.store.records import Record
 
 Pronunciation = tuple[str, ...]
@@ -121,9 +122,12 @@ class Lexicon:
     @classmethod
     def from_record(cls, record: Record) -> "Lexicon":
         try:
-            text = zlib.decompress(record.arrays["lines"].data).decode()
+            packed, unpacker = record.arrays["lines"], zlib.decompressobj()
+            text = unpacker.decompress(packed.data, LARGEST_EXPANSION * packed.nbytes + 1).decode()
         except zlib.error as error:
             raise ValueError("its dictionary does not unpack") from error
+        if not unpacker.eof or not isinstance(record.settings["spelling"], str):
+            raise ValueError("its dictionary is not whole")
         return cls(
             text.split("\n") if text else [], record.settings["spelling"], record.settings.get("notice", "")
         )

@@ -116,6 +116,9 @@ class AcousticModel:
             and 0 <= min(states) <= max(states) < len(mixtures)
             and all(units.values())
             and {UNKNOWN, *SILENCES} <= units.keys()
+            and all(
+                isinstance(text, str) for text in (*settings["events"], settings["facts"].get("language", ""))
+            )
         ):
             raise ValueError("its arrays do not fit together")
         lexicon = Lexicon.from_record(record.parts["lexicon"])
@@ -130,4 +133,9 @@ def leaf(tree: Tree, neighbours: tuple[str, str]) -> int:
 
 
 def leaves(tree: Tree) -> list[int]:
-    return [tree] if isinstance(tree, int) else leaves(tree[2]) + leaves(tree[3])
+    if isinstance(tree, int):
+        return [tree]
+    side, members, yes, no = tree
+    if side not in (0, 1) or not isinstance(side, int) or not isinstance(members, list | tuple):
+        raise ValueError("a question of its trees is malformed")
+    return leaves(yes) + leaves(no)

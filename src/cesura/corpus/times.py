@@ -64,11 +64,11 @@ def estimate_times(tokens: pl.DataFrame, repairs: list[str]) -> pl.DataFrame:
 
 def keep_onsets_in_order(tokens: pl.DataFrame, ordered: pl.Series, repairs: list[str]) -> pl.DataFrame:
     """Where the order of a `group`'s words and their times disagree, believe the `ordered` rows' order."""
-    onset = pl.when(pl.col("kind").is_in(WORD_KINDS) & ordered).then(_start)
-    words = tokens.select("group", start=onset).drop_nulls().sort("group", maintain_order=True)
+    onsets = tokens.select(pl.when(pl.col("kind").is_in(WORD_KINDS) & ordered).then(_start)).to_series()
+    words = tokens.select("group", start=onsets).drop_nulls().sort("group", maintain_order=True)
     if not words.select(((_start.diff() < 0) & (pl.col("group").diff() == 0)).any()).item():
         return tokens
-    tokens = tokens.with_columns(onset=onset.cum_max().over("group"))
+    tokens = tokens.with_columns(onset=onsets).with_columns(pl.col("onset").cum_max().over("group"))
     _note(tokens, _start < pl.col("onset"), "starts before the previous word's, moved up to it", repairs)
     return tokens.with_columns(pl.max_horizontal(name, "onset") for name in ("start", "end")).drop("onset")
 

@@ -4,7 +4,9 @@ import polars as pl
 
 from cesura.corpus.spelling import PAUSE, PUNCTUATION, fillers, spell
 from cesura.corpus.table import KINDS, TOKENS, WORD_KINDS
+from cesura.runtime.errors import CesuraError
 
+LONGEST_WORD = 10_000  # A paragraph in a script without spaces is one word.
 _KINDS_AS_READ = pl.Enum((*KINDS, PAUSE, PUNCTUATION))
 # A label such as [door slams] is one token, and loose punctuation stays with the word before it.
 _TOKEN = r"(?:\[[^\[\]]*\s[^\[\]]*\]|\S+)(?:\s+[.,;:?!…]+(?:\s|$))?"
@@ -36,6 +38,10 @@ def _spell(rows: pl.DataFrame) -> pl.DataFrame:
     if types.str.contains(r"\s").any():
         rows = _split_phrases(rows)
         types = rows["text"].unique()
+    if len(long := types.filter(types.str.len_chars() > LONGEST_WORD)):
+        row = rows.filter(pl.col("text") == long[0]).row(0, named=True)
+        message = f"has a word over the limit of {LONGEST_WORD:,} characters ({long[0][:20]!r}...); remove it"
+        raise CesuraError(message, row["file"], row["line"])
     words, kinds = zip(*map(spell, types.to_list()), strict=True)
     index = rows["text"].cast(pl.Enum(types)).to_physical()
     return rows.with_columns(

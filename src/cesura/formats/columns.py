@@ -32,6 +32,7 @@ _NAMES = {
 _UNIT = re.compile(r"(.+?)(?:in)?(ms|msec|milliseconds|s|sec|secs|seconds)?")
 TIME_COLUMNS = ("start", "end", "duration")
 WANTED_COLUMNS = "a column named word or text, and for times start and end"
+NO_HEADER = f"has no header row with {WANTED_COLUMNS}; add one"
 
 
 def find_columns(header: list[str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from cesura.formats.columns import WANTED_COLUMNS, find_columns
+from cesura.formats.columns import NO_HEADER, find_columns
 from cesura.formats.registry import ELAN_ROW
 from cesura.formats.tables import unguarded
 from cesura.formats.transcript import Transcript
@@ -77,7 +77,7 @@ def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
         candidates, key=lambda candidate: (len(find_columns(candidate[2])), len(candidate[2])), default=None
     )
     if best is None or not find_columns(best[2]):
-        raise CesuraError(f"has no header row with {WANTED_COLUMNS}; add one", path)
+        raise CesuraError(NO_HEADER, path)
     return best
 
 

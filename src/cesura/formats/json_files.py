@@ -9,7 +9,7 @@ import polars as pl
 from cesura.formats import lhotse, nemo, spoken_turns
 from cesura.formats.columns import WANTED_COLUMNS, find_columns
 from cesura.formats.json_text import load_json
-from cesura.formats.services import keys_of, stretches_of
+from cesura.formats.services import Stretch, keys_of, stretches_of
 from cesura.formats.services.rows import transcript_of
 from cesura.formats.transcript import Transcript
 from cesura.formats.word_lists import from_table, write
@@ -19,23 +19,24 @@ from cesura.runtime.progress import track
 __all__ = ["read", "write"]
 
 _LIST_KEYS = ("words", "word_segments", "utterances", "tokens", "result", "data", "rows", "records", "items")
+_WORDS_A_BATCH = 50_000
 _OTHER_RECOGNISERS = {"chunks", "cnet"}
 
 
 def read(paths: list[Path], encoding: str | None) -> Transcript:
-    parts = [_read_file(path, encoding) for path in track(paths, "Reading", len(paths))]
+    parts, heard, size = [], {}, 0
+    for path in track(paths, "Reading", len(paths)):
+        if isinstance(found := _contents(load_json(path, encoding), path, encoding), list):
+            heard[path] = found
+            size += sum(len(reading.words) + 1 for stretch in found for reading in stretch.readings)
+        if heard and (size > _WORDS_A_BATCH or isinstance(found, Transcript) or path == paths[-1]):
+            parts.append(transcript_of(heard))
+            heard, size = {}, 0
+        parts += [found] if isinstance(found, Transcript) else []
     return nemo.with_short_names(Transcript.concat(parts))
 
 
-def _read_file(path: Path, encoding: str | None) -> Transcript:
-    try:
-        return _transcript(load_json(path, encoding), path, encoding)
-    except UnicodeEncodeError as error:
-        half = ascii(error.object[error.start])
-        raise CesuraError(f"holds {half}, which is half of a character; remove it", path) from None
-
-
-def _transcript(document: Any, path: Path, encoding: str | None) -> Transcript:
+def _contents(document: Any, path: Path, encoding: str | None) -> Transcript | list[Stretch]:
     keys = keys_of(document)
     records = document if isinstance(document, list) else [document]
     if "hyps" in keys:
@@ -45,7 +46,7 @@ def _transcript(document: Any, path: Path, encoding: str | None) -> Transcript:
     if lhotse.is_manifest(keys):
         return lhotse.from_records(records, keys, path, encoding)
     if (stretches := stretches_of(document, keys, path)) is not None:
-        return transcript_of(stretches, path)
+        return stretches
     if keys & _OTHER_RECOGNISERS:
         remedy = "convert it to a list of objects with word, start and end, in seconds"
         raise CesuraError(
@@ -62,7 +63,7 @@ def _word_list(outer: dict[str, Any], path: Path) -> Transcript:
         )
     keys = keys_of(records)
     if "words" in keys and any(isinstance(record.get("words"), list) for record in records):
-        transcript = transcript_of(stretches_of({"segments": records}, set(), path) or [], path)
+        transcript = transcript_of({path: stretches_of({"segments": records}, set(), path) or []})
     else:
         transcript = from_table(_table(records, sorted(keys) or ["text"]), None, path)
     if not isinstance(language := outer.get("language"), str):

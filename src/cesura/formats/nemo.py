@@ -53,7 +53,9 @@ def from_records(records: list[Any], path: Path) -> Transcript:
     start = pl.col("start")
     tokens = tokens.with_columns(earliest=start, start=pl.when(pl.col("end").is_not_null()).then(start))
     recordings = tokens.select("conversation", "file", location="name").unique(maintain_order=True)
-    return Transcript(tokens.drop("name"), listed=listing(recordings))
+    missing = tokens["text"].null_count()
+    repairs = (f"entries with no text: {missing:,} in {path}",) if missing else ()
+    return Transcript(tokens.drop("name"), repairs=repairs, listed=listing(recordings))
 
 
 def with_short_names(transcript: Transcript) -> Transcript:

@@ -22,7 +22,7 @@ _CTM_LINE = rf"\S+[ \t]+\S+[ \t]+-?\d*[.,]\d+[ \t]+{_NUMBER}[ \t]+\S+([ \t]+\S+)
 _STM_LINE = r"\S+[ \t]+\w[ \t]+\S+([ \t]+\d+\.\d+){2}[ \t]+<\S*,\S*>"
 # ELAN's export has no header: a tier, perhaps a participant, times to a millisecond, and the text.
 _ELAN_TIME = r'"?(?:\d\d:\d\d:)?\d+\.\d{3}"?\t'
-ELAN_ROW = rf'"?[^\W\d][^\t\n]*\t([^\t\n]*\t)??((?:{_ELAN_TIME}){{2,6}})[^\t\n]*(?:\n|\Z)'
+ELAN_ROW = rf'"?[^\W\d][^\t\n]*\t([^\t\n]*\t)??((?:{_ELAN_TIME}){{2,6}})[^\t\n]*\t*(?:\n|\Z)'
 _CELL_END = r"""[ "]*([,;\t|]|$)"""
 _WORD_HEADER = rf"""(^|[,;\t|])[ "]*(word|token|text|transcript){_CELL_END}"""
 _OTHER_HEADER = rf"""(^|[,;\t|])[ "]*(start|begin|onset|speaker)([ _]?time)?{_CELL_END}"""

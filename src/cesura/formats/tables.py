@@ -1,5 +1,6 @@
 """Writing any table as CSV, TSV, JSON or Parquet."""
 
+import io
 from pathlib import Path
 
 import polars as pl
@@ -30,7 +31,7 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
     frame = frame.with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None))
     with atomic_path(path) as draft, draft.open("wb") as file:
         if suffix == ".parquet":
-            frame.write_parquet(file)
+            file.write(as_parquet(frame))
         elif suffix == ".json":
             frame.write_json(file)
         elif suffix == ".jsonl":
@@ -38,6 +39,12 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
         else:
             safe = frame.with_columns(pl.col(pl.String).str.replace(f"^{_FORMULA}", "'$1"))
             safe.write_csv(file, separator="\t" if suffix == ".tsv" else ",")
+
+
+def as_parquet(table: pl.DataFrame) -> memoryview:
+    """Through memory, since Polars reports a full disk as an error of its own."""
+    table.write_parquet(content := io.BytesIO())
+    return content.getbuffer()
 
 
 def unguarded(cells: pl.Series) -> pl.Series:

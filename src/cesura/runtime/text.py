@@ -1,9 +1,10 @@
 """Text files, compressed or not, as strings."""
 
+import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
@@ -14,8 +15,24 @@ _MOST_CHAOS = 0.7  # any bytes decode as cp1252, but another script comes out as
 LARGEST_FILE_BYTES = 2 << 30
 LARGEST_EXPANSION = 200
 _FREE_BYTES = 16 << 20  # Up to here, any expansion is harmless.
-_PIECE_BYTES = 8 << 20
+_PIECE_BYTES = 1 << 20
 NOT_TEXT = "is not text in a known encoding; save it as UTF-8, or give --encoding"
+
+
+class _Unpacking(io.RawIOBase):
+    """Stops a compression bomb after its first megabytes."""
+
+    def __init__(self, unpacked: Any, stored: Any, path: PathLike):
+        self._unpacked, self._stored, self._path, self._size = unpacked, stored, path, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._unpacked.readinto(buffer)
+        self._size += count
+        refuse_bomb(self._path, self._stored.tell(), self._size)
+        return count
 
 
 @contextmanager
@@ -24,8 +41,14 @@ def open_bytes(path: PathLike) -> Iterator[BinaryIO]:
     from xopen import xopen
 
     try:
-        with xopen(str(path), "rb", threads=0) as file:
-            yield file
+        with ExitStack() as stack:
+            stored = (
+                stack.enter_context(Path(path).open("rb"))
+                if str(path) != "-" and Path(path).is_file()
+                else None
+            )
+            file = stack.enter_context(xopen(stored or str(path), "rb", threads=0))
+            yield file if stored in (None, file) else io.BufferedReader(_Unpacking(file, stored, path))
     except FileNotFoundError:
         raise CesuraError("no such file or folder; check the name", path) from None
     except (CesuraError, MemoryError):
@@ -40,20 +63,19 @@ def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
     with open_bytes(path) as file:
         if limit is not None:
             return file.read(limit)
-        stored = Path(path).stat().st_size if Path(path).is_file() else None
         pieces, size = [], 0
-        while max(size, stored or 0) <= LARGEST_FILE_BYTES and (piece := file.read(_PIECE_BYTES)):
+        stored = Path(path).stat().st_size if Path(path).is_file() else 0
+        while max(size, stored) <= LARGEST_FILE_BYTES:
+            if not (piece := file.read(_PIECE_BYTES)):
+                return b"".join(pieces)
             pieces.append(piece)
             size += len(piece)
-            refuse_bomb(path, stored, size)
-        if max(size, stored or 0) > LARGEST_FILE_BYTES:
-            raise CesuraError(f"is over the limit of {LARGEST_FILE_BYTES >> 30} GB a file; split it", path)
-        return b"".join(pieces)
+    raise CesuraError(f"is over the limit of {LARGEST_FILE_BYTES >> 30} GB a file; split it", path)
 
 
-def refuse_bomb(path: PathLike, stored: int | None, unpacked: int) -> None:
+def refuse_bomb(path: PathLike, stored: int, unpacked: int) -> None:
     """Transcripts shrink some 3 to 50 times. Far more is a file made to fill the memory."""
-    if stored and unpacked > max(_FREE_BYTES, LARGEST_EXPANSION * stored):
+    if unpacked > max(_FREE_BYTES, LARGEST_EXPANSION * stored):
         message = f"unpacks to over {LARGEST_EXPANSION} times its size; if you trust it, decompress it first"
         raise CesuraError(message, path)
 

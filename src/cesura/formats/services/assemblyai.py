@@ -32,7 +32,7 @@ class _Document(_Utterance):
 def stretches(document: Any, path: PathLike) -> list[Stretch]:
     """Its utterances are whole turns, often minutes long, so each channel is left to be cut at pauses."""
     whole = laid_out(document, _Document, "AssemblyAI's transcripts", path)
-    if whole.status != "completed":
+    if whole.status.lower() != "completed":
         raise CesuraError(f"is a job whose status is {whole.status[:40]!r}; save it once completed", path)
     channels: dict[int | None, list[Word]] = {}
     for word in [word for turn in whole.utterances or [] for word in turn.words or []] or whole.words or []:

@@ -63,8 +63,10 @@ def stretches(document: Any, path: PathLike) -> list[Stretch]:
     }
     channels = results.channel_labels.channels if results.channel_labels else []
     streams = [
-        spanning([reading_of(_words(stream.items, speakers))], channel=_channel(stream), unsegmented=True)
-        for stream in channels or [results]
+        spanning(
+            [reading_of(_words(stream.items, speakers))], channel=_channel(stream, place), unsegmented=True
+        )
+        for place, stream in enumerate(channels or [results])
     ]
     if results.segments:
         found = _segments(results.segments, streams, speakers)
@@ -75,9 +77,9 @@ def stretches(document: Any, path: PathLike) -> list[Stretch]:
     return [msgspec.structs.replace(stretch, language=results.language_code) for stretch in found]
 
 
-def _channel(stream: _Items) -> int | None:
+def _channel(stream: _Items, place: int) -> int:
     number = stream.channel_label.removeprefix("ch_")
-    return int(number) if number.isdecimal() and len(number) < 4 else None
+    return int(number) if number.isdecimal() and len(number) < 4 else place
 
 
 def _segments(segments: list[_Segment], streams: list[Stretch], speakers: Speakers) -> list[Stretch]:

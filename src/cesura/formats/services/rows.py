@@ -2,14 +2,17 @@
 
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from cesura.corpus.utterances import run_starts
 from cesura.formats.services.stretch import Stretch, Word
 from cesura.formats.transcript import MOST_CHANNELS, Transcript, channel_letter
 from cesura.runtime.errors import CesuraError
 
+_CHANNELS = {None, *range(MOST_CHANNELS)}
 _WORD = {
     "text": pl.String,
     "start": pl.Float64,
@@ -27,46 +30,47 @@ _STRETCH = {
 }
 
 
-def transcript_of(stretches: list[Stretch], path: Path) -> Transcript:
-    stretches = [stretch for stretch in stretches if stretch.readings]
-    channels = {stretch.channel for stretch in stretches} - {None}
-    if not channels <= set(range(MOST_CHANNELS)):
-        raise CesuraError(f"names a channel outside the first {MOST_CHANNELS}; mend it", path)
+def transcript_of(files: dict[Path, list[Stretch]]) -> Transcript:
+    """Many files at once, since a table costs more than a short file."""
+    for path, own in files.items():
+        if not {stretch.channel for stretch in own} <= _CHANNELS:
+            raise CesuraError(f"names a channel outside the first {MOST_CHANNELS}; mend it", path)
+    stretches = [stretch for own in files.values() for stretch in own if stretch.readings]
+    names = [name for path, own in files.items() for name in [str(path)] for each in own if each.readings]
     shares = [
         (best := stretch.readings[0]).words or [Word(best.text.strip(), stretch.start, stretch.end)]
         for stretch in stretches
     ]
-    words = _columns([word for share in shares for word in share], _WORD)
-    number = pl.Series(np.repeat(np.arange(len(shares)), [len(share) for share in shares]), dtype=pl.Int64)
-    outer = {name: column.gather(number) for name, column in _columns(stretches, _STRETCH).items()}
-    speaker = words["speaker"].fill_null(outer["speaker"])
-    changes = pl.DataFrame({"number": number, "speaker": speaker}).to_struct().rle_id()
-    rows = words | {
-        "speaker": _by_channel(speaker, outer["channel"]) if len(channels) > 1 else speaker,
-        "utterance": changes.set(outer["unsegmented"], None),
-        "earliest": outer["start"],
-        "latest": outer["end"],
-        "language": outer["language"],
-        "file": str(path),
-    }
-    # The first channel, given for everything, means the mix.
-    return Transcript(pl.DataFrame(rows | ({"channel": outer["channel"]} if channels - {0} else {})))
-
-
-def _columns(
-    records: list[Word] | list[Stretch], schema: dict[str, type[pl.DataType]]
-) -> dict[str, pl.Series]:
-    return {
-        name: pl.Series(list(map(attrgetter(name), records)), dtype=dtype) for name, dtype in schema.items()
-    }
-
-
-def _by_channel(speaker: pl.Series, channel: pl.Series) -> pl.Series:
-    """A channel is a speaker. Where each channel numbers its own speakers, they become A0, B0..."""
-    letters = {number: channel_letter(number) for number in channel.drop_nulls().unique()}
-    letter, name = pl.col("channel").replace_strict(letters, default=None), pl.col("speaker")
-    reused = pl.col("channel").n_unique().over("speaker") > 1
-    named = (
-        pl.when(name.is_null() | reused).then(pl.concat_str(letter, name, ignore_nulls=True)).otherwise(name)
+    channel, speaker = pl.col("channel"), pl.col("speaker")
+    outer = _table(stretches, _STRETCH).with_columns(file=pl.Series(names, dtype=pl.String))
+    outer = outer.rename({"start": "earliest", "end": "latest", "speaker": "main"}).with_columns(
+        # The first channel, given for everything, means the mix.
+        channel=pl.when((channel > 0).any().over("file")).then(channel),
+        several=channel.drop_nulls().n_unique().over("file") > 1,
     )
-    return pl.DataFrame({"speaker": speaker, "channel": channel}).select(named).to_series()
+    rows = _table([word for share in shares for word in share], _WORD)
+    places = np.repeat(np.arange(len(shares)), [len(share) for share in shares]).astype(np.int64)
+    rows = rows.hstack(outer.with_row_index("stretch")[places]).with_columns(
+        speaker.fill_null(pl.col("main"))
+    )
+    utterance = pl.when(~pl.col("unsegmented")).then(run_starts(rows, "stretch", "speaker").cum_sum())
+    rows = rows.with_columns(utterance=utterance)
+    if outer["several"].any():
+        rows = rows.with_columns(_by_channel(outer["channel"]))
+    return Transcript(rows.drop("stretch", "main", "several", "unsegmented"))
+
+
+def _table(records: list[Word] | list[Stretch], schema: dict[str, Any]) -> pl.DataFrame:
+    return pl.DataFrame(
+        [pl.Series(name, list(map(attrgetter(name), records)), schema[name]) for name in schema]
+    )
+
+
+def _by_channel(channels: pl.Series) -> pl.Expr:
+    """A channel is a speaker. Where each channel numbers its own speakers, they become A0, B0..."""
+    letters = {number: channel_letter(number) for number in channels.drop_nulls().unique()}
+    letter, name = pl.col("channel").replace_strict(letters, default=None), pl.col("speaker")
+    reused = pl.col("channel").n_unique().over("file", "speaker") > 1
+    lettered = pl.concat_str(letter, name, ignore_nulls=True)
+    unclear = pl.col("several") & letter.is_not_null() & (name.is_null() | reused)
+    return pl.when(unclear).then(lettered).otherwise(name).alias("speaker")

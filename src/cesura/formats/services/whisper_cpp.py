@@ -41,14 +41,14 @@ class _Document(msgspec.Struct):
 
 def stretches(document: Any, path: PathLike) -> list[Stretch]:
     whole = laid_out(document, _Document, "whisper.cpp's results", path)
-    segments, language = whole.transcription, whole.result.language
+    segments, language = whole.transcription, _mended(whole.result.language or "") or None
     # With `--max-len 1`, each segment is a word or a piece of one.
     if len(segments) > 1 and not any(" " in segment.text.strip() for segment in segments):
         return [spanning([reading_of(_words(segments))], language=language, unsegmented=True)]
     found = []
     for segment in segments:
         tokens = [token for token in segment.tokens if not _CONTROL.fullmatch(token.text)]
-        said = _word(segment, segment.text.encode(errors="surrogateescape").decode(errors="replace").strip())
+        said = _word(segment, _mended(segment.text))
         timed = any(token.offsets for token in tokens)
         reading = reading_of(_words(tokens)) if timed else Reading(said.text)
         found.append(Stretch([reading], said.start, said.end, said.speaker, language=language))
@@ -57,8 +57,8 @@ def stretches(document: Any, path: PathLike) -> list[Stretch]:
 
 def _word(token: _Token, text: str) -> Word:
     start, end = (token.offsets.start / 1000, token.offsets.end / 1000) if token.offsets else (None, None)
-    speaker = getattr(token, "speaker", None)
-    return Word(text, start, end, token.p, None if speaker == "?" else speaker)
+    speaker = getattr(token, "speaker", "?") or "?"
+    return Word(text, start, end, token.p, None if speaker == "?" else _mended(speaker))
 
 
 def _words(tokens: list[Any]) -> list[Word]:
@@ -88,3 +88,7 @@ def _whole_characters(tokens: list[Any]) -> Iterator[Word]:
         first = piece if decoder.getstate()[0] else None
         if not first:
             yield piece
+
+
+def _mended(text: str) -> str:
+    return text.encode(errors="surrogateescape").decode(errors="replace").strip()

@@ -10,6 +10,7 @@ import numpy as np
 
 from cesura.runtime.arrays import Floats, Ints
 
+_SMALL = 2**23  # n-grams
 LN10 = log(10)
 NEVER = -99 * LN10  # what ARPA files write for the log of zero
 ABSENT = -1  # no such n-gram; as a state, the empty history
@@ -66,7 +67,7 @@ class Trie:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         # Narrow ids and counts of children shrink a small file; a large one is better mapped as it is.
-        narrow = self.starts[1] < 2**16 and self.starts[-1] <= 2**23
+        narrow = self.starts[1] < 2**16 and self.starts[-1] <= _SMALL
         return {
             "starts": np.array(self.starts, np.int64),
             "words": self.words.astype(np.uint16) if narrow else self.words,
@@ -94,6 +95,8 @@ class Trie:
             and children[list(starts[:-1])].tolist() == list(starts[1:])
             and not (children[1:] < children[:-1]).any()
             and words.view(np.uint32).max() < vocabulary_size
+            # Scores lead to no index, so those of a large model are left on disk.
+            and (starts[-1] > _SMALL or all(part.max(initial=0) < np.inf for part in (logprobs, backoffs)))
         )
         if not sound:
             raise ValueError("the n-gram arrays do not fit together")

@@ -147,6 +147,7 @@ class RatiosModel(ScaledModel):
             and ratios.exponents.shape == (inputs,) == (len(ratios.windows) + len(ratios.components),)
             and ratios.edges.shape == (inputs, bins - 2)
             and bins <= MOST_BINS + 1
+            and all(a.dtype.kind in "iu" and a.ndim == 1 for a in (ratios.windows, ratios.components))
             and set(ratios.windows.tolist()) <= set(range(len(layout)))
             and (ratios.classes.dtype, ratios.classes.shape) == (np.uint32, (len(base.vocabulary),))
             and ratios.classes.max() < class_count
