@@ -84,7 +84,9 @@ class PretrainedModel:
             return abs(found - logprobs.gather(1, tokens[1:, None]).sum().item()) < 0.01
 
 
-_reopened = lru_cache(1)(lambda name: PretrainedModel(name))
+@lru_cache(1)
+def _reopened(name: str) -> PretrainedModel:
+    return PretrainedModel(name)
 
 
 class _Reading:

@@ -35,7 +35,7 @@ def record_of(path: Path) -> Record | None:
 def named_damage(path: Path) -> Iterator[None]:
     try:
         yield
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise CesuraError(f"is damaged or too new ({error}); copy or train it again", path) from error
 
 

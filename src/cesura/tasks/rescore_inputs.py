@@ -83,7 +83,9 @@ def prepared_batches(
     from cesura.rescoring.batches import RECORDINGS, batches
 
     own = {name: model for name, model in models.items() if isinstance(model, Model)}
-    listening = {name: model for name, model in own.items() if model.without_prosody() is not model}
+    listening = {
+        name: model for name, model in own.items() if model.needs or model.without_prosody() is not model
+    }
     recordings = RECORDINGS.to_frame().clear(len(lists))
     if listening and (audio or source):
         recordings = _recordings(lists, str(source or audio), audio).cast(RECORDINGS)
