@@ -11,6 +11,7 @@ from benchmarks.earnings import reference_words
 from benchmarks.harness import data, table, work
 from cesura.metrics.ranking import found_at_precision
 from cesura.retrieval.analyser import Analyser
+from cesura.tasks.hypotheses import write_hypotheses
 
 ANALYSER = Analyser("en")
 TOLERANCE = 1.0  # seconds between a detection's start and the reference's
@@ -117,22 +118,18 @@ def dstc2(split="test"):
     truth = Counter(
         (term, each["id"]) for each in records for term, _ in occurrences(each["ref"].split(), terms)
     )
-    best = work(f"dstc2-{split}-best.jsonl")
-    best.write_text("\n".join(json.dumps(each | {"hyps": each["hyps"][:1]}) for each in records))
-    sources = {
-        "Best path": (best, False),
-        "Best path, sub-words": (best, True),
-        "10-best lists": (lists, False),
-    }
-    sources["10-best lists, sub-words"] = (lists, True)
-    if split == "test":
-        networks = data("nbest/dstc2/test.cnet.jsonl")
-        sources |= {
-            "Confusion networks": (networks, False),
-            "Confusion networks, sub-words": (networks, True),
+    kinds = {"10-best lists": lists} | (
+        {"confusion networks": lists.with_suffix(".cnet.jsonl")} if split == "test" else {}
+    )
+    for kind, path in kinds.items():
+        best = work(f"best-of-{path.name}")
+        rivals = cesura.read_hypotheses(path, nbest=1)
+        write_hypotheses(rivals.keep(rivals.bounds[:-1]), best)
+        systems = {
+            name + ", with sub-words" * subwords: judge_by_utterance(
+                indexed(source, f"index-{source.name}-{subwords}", subwords), terms.values(), truth
+            )
+            for name, source in (("Best path", best), ("Alternatives", path))
+            for subwords in (False, True)
         }
-    systems = {
-        name: judge_by_utterance(indexed(source, f"dstc2-{split}-{number}", subwords), terms.values(), truth)
-        for number, (name, (source, subwords)) in enumerate(sources.items())
-    }
-    report(f"DSTC2 {split}, {len(terms):,} terms", systems, truth.total())
+        report(f"DSTC2 {split}, {kind}, {len(terms):,} terms", systems, truth.total())

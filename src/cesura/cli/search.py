@@ -114,9 +114,12 @@ def search(
     options = dict(locals()) | {"query": _query(query) if query else None}
     if queries is not None and output is None:
         raise CesuraError("--queries needs somewhere to write its run; add -o RUN, or -o /dev/stdout")
+    from cesura.formats.registry import is_stream
     from cesura.tasks.search import search
 
     found = search(**options)
+    if output and is_stream(output):
+        return None
     if queries is not None:
         return {"queries_with_hits": found["query"].n_unique(), "hits": found.height}
     return {"hits": len(found) if output else list(map(asdict, found))}

@@ -66,11 +66,8 @@ def _header(lines: list[str]) -> tuple[int, str, tuple[int, ...]] | None:
 
 
 def write_run(run: pl.DataFrame, path: PathLike) -> None:
-    with atomic_path(path) as draft, draft.open("wb") as file:
-        run_lines(run).write_csv(file, include_header=False, separator=" ", quote_style="never")
-
-
-def run_lines(run: pl.DataFrame) -> pl.DataFrame:
     """White space in an id becomes `%20`, so that a line keeps its six fields."""
     query, recording = (pl.col(name).str.replace_all(r"\s", "%20") for name in ("query", "recording"))
-    return run.select(query, pl.lit("Q0"), recording, "rank", "score", tag=pl.lit("cesura"))
+    lines = run.select(query, pl.lit("Q0"), recording, "rank", "score", tag=pl.lit("cesura"))
+    with atomic_path(path) as draft, draft.open("wb") as file:
+        lines.write_csv(file, include_header=False, separator=" ", quote_style="never")

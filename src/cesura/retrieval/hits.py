@@ -76,9 +76,7 @@ def passage_hits(
         shared = np.isin(terms.keys, keys) & (terms.all_shares > 0)
         columns = [(terms.rows[shared], terms.keys[shared], np.ones(shared.sum()))]
         for word in sought:
-            most = min(
-                0.1 + len(word.letters) / 60, 0.35
-            )  # A longer word can differ more, and still be known.
+            most = min(len(word.letters) / 40, 0.35)  # A longer word can differ more, and still be known.
             firsts, lasts, _ = near(segment.tokens, word, cuts[own], cuts[own + 1], most, _REST)
             rows = ranges(firsts, lasts + 1)
             columns.append((rows, np.full(len(rows), word.stems[0]), np.full(len(rows), 0.5)))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Self
 
 import numpy as np
@@ -79,15 +79,15 @@ def readings(text: str, analyser: Analyser) -> list[str]:
     found = [text]
     if analyser.language == "en":
         if _UNSPOKEN.search(text):
-            found.append(_NUMERAL.sub(_spoken, text))
+            found.append(_NUMERAL.sub(lambda numeral: _spoken(numeral[0].lower()), text))
         words = text.lower().replace("-", " ").split()
         if not _number_words().isdisjoint(words):
             found.append(" ".join(_with_numerals(words)))
     return found
 
 
-def _spoken(numeral: re.Match[str]) -> str:
-    token = numeral[0].lower()
+@lru_cache(4096)
+def _spoken(token: str) -> str:
     forms = spoken_forms(token) if len(token) <= _LONGEST_NUMERAL else []
     years = [form for form in forms if "thousand" not in form] if _YEAR.fullmatch(token) else []
     return " ".join((years or forms or [[token]])[0])

@@ -9,10 +9,13 @@ from cesura.retrieval.postings import ONCE
 from cesura.retrieval.queries import Queries
 from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.kernels import kernel
+from cesura.runtime.octets import load_eight, lowest_bit
 
 K1, B = 0.9, 0.75
 MU = 150.0  # the Dirichlet prior, in words
 
+_BLOCK = 64  # passages whose marks make one mask
+_GATHER = np.uint64(0x0102040810204080)  # multiplies the low bits of eight bytes into the top byte
 _NONE = np.iinfo(np.int64).min
 _LOW, _MAGNITUDE = 0xFFFFFFFF, 0x7FFFFFFF
 
@@ -58,20 +61,22 @@ def rank(
         )
         scales = (K1 + 1) * idf(holding, len(lengths))
     norms, masses, scales, weights = (each.astype(np.float32) for each in (norms, masses, scales, weights))
-    heaps = np.full((len(queries), max(min(depth, len(lengths)), 1)), _NONE)
-    size = max(map(len, index.numbers), default=0) + 1
-    work = np.zeros(size, np.float32), np.empty(size, np.uint32), np.full(size, _NONE)
+    depth = max(min(depth, len(lengths)), 1)
+    best, filled = np.full((len(queries), 2 * depth), _NONE), np.zeros(len(queries), np.int64)
+    floors = np.full(len(queries), -np.inf, np.float32)
     for segment, numbers in zip(index.segments, index.numbers, strict=True):
         postings, groups = segment.postings, segment.owners if grouped else np.arange(len(numbers))
         allowed = numbers if among is None else np.where(among[numbers], numbers, -1)
         asked = (queries.starts, postings.find(queries.keys)[queries.terms], weights, scales[queries.terms])
         listed = (postings.starts, postings.passages, postings.counts)
-        _rank(*asked, masses, *listed, norms[numbers], kl, allowed, groups, *work, heaps)
-    heaps = np.sort(heaps)[:, ::-1]
-    bits = (heaps >> 32).astype(np.int32)
-    scores = (bits ^ (bits >> 31 & _MAGNITUDE)).view(np.float32)
-    found = heaps != _NONE
-    return Ranking(np.where(found, _LOW - (heaps & _LOW), -1), np.where(found, scores, -np.inf))
+        sums, own_norms = np.zeros((2, len(numbers) + -len(numbers) % _BLOCK), np.float32)
+        own_norms[: len(numbers)], marks = norms[numbers], np.empty(len(sums), np.uint8)
+        _rank(*asked, masses, *listed, own_norms, kl, allowed, groups, sums, marks, best, filled, floors)
+    best.sort()
+    best = best[:, : depth - 1 : -1]
+    bits = (best >> 32).astype(np.int32)
+    scores, found = (bits ^ (bits >> 31 & _MAGNITUDE)).view(np.float32), best != _NONE
+    return Ranking(np.where(found, _LOW - (best & _LOW), -1), np.where(found, scores, -np.inf))
 
 
 @kernel
@@ -89,43 +94,65 @@ def _rank(
     numbers: Ints,
     groups: Ints,
     sums: Floats,
-    touched: Ints,
-    tops: Ints,
-    heaps: Ints,
+    marks: Ints,
+    best: Ints,
+    filled: Ints,
+    floors: Floats,
 ) -> None:
-    """Each query keeps a heap, least first, of integers that pack a score and a passage's number."""
-    last, depth = np.uint32(len(norms) - 1), heaps.shape[1]
-    for query in range(len(heaps)):
-        size = np.uint32(0)
+    """A row of `best` gathers what reaches the query's floor, as integers that order by score, then number.
+
+    When the row is full, its better half stays, and the floor rises to that half's lowest score.
+    """
+    last, half = np.uint32(len(numbers) - 1), best.shape[1] // 2
+    for query in range(len(best)):
         for entry in range(query_starts[query], query_starts[query + 1]):
             term, weight, scale = terms[entry], weights[entry], scales[entry]
             if term < 0:
                 continue
             for place in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
                 passage, count = min(np.uint32(passages[place]), last), np.float32(counts[place])
-                gain = np.log1p(count * scale) if kl else scale * count / (count + norms[passage])
-                touched[size] = passage
-                size = np.uint32(size + np.uint32((sums[passage] == 0) & (size <= last)))
-                sums[passage] += weight * gain
-        floor, rivals = heaps[query, 0], 0
-        for place in range(size):
-            passage = touched[place]
-            total, sums[passage] = sums[passage], 0
-            bits = np.int64(np.float32(total + masses[query] * norms[passage]).view(np.int32))
-            packed = (bits ^ (bits >> 31 & _MAGNITUDE)) << 32 | _LOW
-            if packed > floor and total != 0 and numbers[passage] >= 0:
-                group = groups[passage]
-                touched[rivals] = group
-                rivals += tops[group] == _NONE
-                tops[group] = max(tops[group], packed - numbers[passage])
-        for place in range(rivals):
-            packed, tops[touched[place]] = tops[touched[place]], _NONE
-            if packed > heaps[query, 0]:
-                node, child = 0, 1
-                while child < depth:
-                    child += child + 1 < depth and heaps[query, child + 1] < heaps[query, child]
-                    if heaps[query, child] >= packed:
-                        break
-                    heaps[query, node] = heaps[query, child]
-                    node, child = child, 2 * child + 1
-                heaps[query, node] = packed
+                sums[passage] += weight * (
+                    np.log1p(count * scale) if kl else scale * count / (count + norms[passage])
+                )
+        mass, floor, size, group = masses[query], floors[query], filled[query], -1
+        for place in range(np.uint64(len(sums))):
+            marks[place] = (sums[place] != 0) & (sums[place] + mass * norms[place] >= floor)
+        for block in range(0, len(sums), _BLOCK):
+            reached = np.uint64(0)
+            for offset in range(0, _BLOCK, 8):
+                reached |= load_eight(marks, block + offset) * _GATHER >> np.uint64(56) << np.uint64(offset)
+            while reached:
+                place, reached = block + lowest_bit(reached), reached & reached - np.uint64(1)
+                score = sums[place] + mass * norms[place]
+                if score < floor or numbers[place] < 0:
+                    continue
+                bits = np.int64(np.float32(score).view(np.int32))
+                packed = (bits ^ (bits >> 31 & _MAGNITUDE)) << 32 | _LOW - numbers[place]
+                if groups[place] == group:
+                    best[query, size - 1] = max(best[query, size - 1], packed)
+                    continue
+                if size == 2 * half:
+                    size, bits = half, _better_half(best[query]) >> 32
+                    floor = np.int32(bits ^ (bits >> 31 & _MAGNITUDE)).view(np.float32)
+                best[query, size], size, group = packed, size + 1, groups[place]
+        floors[query], filled[query] = floor, size
+        for place in range(len(sums)):
+            sums[place] = 0
+
+
+@kernel
+def _better_half(values: Ints) -> int:
+    """Quickselect. Moves the greater half to the front, clears the rest, and returns the half's least."""
+    low, high, wanted = 0, len(values) - 1, len(values) // 2 - 1
+    while low < high:
+        middle, front = (low + high) // 2, low
+        pivot, values[middle] = values[middle], values[high]
+        for place in range(np.uint64(low), np.uint64(high)):
+            value, values[place] = values[place], values[np.uint64(front)]
+            values[np.uint64(front)] = value
+            front += value > pivot
+        values[high], values[front] = values[front], pivot
+        low, high = front + 1 if front <= wanted else low, front - 1 if front >= wanted else high
+    for place in range(wanted + 1, len(values)):
+        values[place] = _NONE
+    return values[wanted]

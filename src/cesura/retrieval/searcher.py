@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 RANKINGS = ("bm25", "kl", "plsa", "lda")
 FEEDBACK = ("rm", "rm+nr", "trm", "trm+nr")
 _SURE = 0.5  # the confidence from which a passage counts as holding a quoted phrase
-_BATCH, _PLAIN_BATCH, _DENSE_CELLS = 256, 4096, 1 << 23
+_BATCH, _RANKED, _DENSE_CELLS = 256, 1 << 17, 1 << 23  # at a time: queries; their results; concept scores
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ class Searcher:
         return hits[:limit]
 
     def run(self, texts: Sequence[str], depth: int) -> pl.DataFrame:
-        """`query` (its place), `recording`, `rank` and `score`. A recording scores as its best passage does."""
-        plain = not (self.proximity or self.feedback)
-        size = min(_PLAIN_BATCH if plain else _BATCH, -(-len(texts) // job_count()))
+        """`query` (its place), `recording`, `rank` and `score`, which is that of its best passage."""
+        size = _BATCH if self.proximity or self.feedback else max(_RANKED // depth, 1)
+        size = min(size, -(-len(texts) // job_count()))
         if self._concepts or self._topics:
             size = min(size, _DENSE_CELLS // len(self.index.owners))
 

@@ -68,7 +68,7 @@ def index(
             _raise_all(sources.errors or [CesuraError("there are no words to index; give a transcript")])
         removed = set(remove) - arrivals.origins.keys()
         update.commit(removed)
-        facts = arrivals.counts() | {"removed": len(removed)} | update.totals()
+        facts = arrivals.counts() | {"removed": len(removed)} | update.totals() | {"language": language}
     if sources.errors:
         _raise_all(sources.errors, facts)
     return facts

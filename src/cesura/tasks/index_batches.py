@@ -75,7 +75,7 @@ class Recipe:
     known: Ints  # the digests of what the index holds
 
     def build(self, batch: Batch) -> Built:
-        built = Built(batch if isinstance(batch, Transcripts) else batch.path)
+        built = Built(None if isinstance(batch, Transcripts) else batch.path)
         for contents in self._contents(batch, built):
             known = np.isin(contents.recordings["digest"].to_numpy(), self.known)
             built.unchanged += contents.recordings.filter(known).select("name", "source").rows()
@@ -93,7 +93,8 @@ class Recipe:
                 names, texts = (list(compress(each, new.tolist())) for each in (batch.names, batch.texts))
                 yield intake.of_documents(names, texts, digests[new])
         elif isinstance(batch, Transcripts):
-            pieces = list(self._read(batch.groups, built.errors))
+            built.origin = good = Transcripts([])
+            pieces = list(self._read(batch.groups, good, built.errors))
             if pieces:
                 yield _with_sources(pieces[0] if len(pieces) == 1 else Contents.concat(pieces), batch.paths)
         elif isinstance(batch.recordings, Corpus):
@@ -101,7 +102,9 @@ class Recipe:
         else:
             yield intake.of_alternatives(batch.recordings, self.language, batch.audio)
 
-    def _read(self, groups: list[list[Path]], errors: list[CesuraError]) -> Iterator[Contents]:
+    def _read(
+        self, groups: list[list[Path]], good: Transcripts, errors: list[CesuraError]
+    ) -> Iterator[Contents]:
         """Files are read many at a time, which is quicker; a bad one is found by halving."""
         try:
             corpus = read(Transcripts(groups).paths, **self.reading)
@@ -109,9 +112,10 @@ class Recipe:
             if len(groups) == 1:
                 errors.append(error.with_traceback(None))
             else:
-                yield from self._read(groups[: len(groups) // 2], errors)
-                yield from self._read(groups[len(groups) // 2 :], errors)
+                yield from self._read(groups[: len(groups) // 2], good, errors)
+                yield from self._read(groups[len(groups) // 2 :], good, errors)
             return
+        good.groups.extend(groups)
         yield intake.of_corpus(corpus)
 
 

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _TEXT_BYTES, _TIMED_BYTES = 7, 50  # for each word, roughly
 _PACKING = 4  # how much larger a compressed file is inside
-_MOST_NAMED = 10
+_MOST_NAMED, _SAMPLED = 10, 9
 _FEWEST_WORDS = 50_000  # in a batch that is worth a thread
 _RIVAL_WORDS = 100_000  # on the best paths of a batch
 
@@ -93,11 +93,12 @@ class Sources:
             log.warning("files passed over, to be read only if named: %d (%s)", len(passed), shown)
 
     def language(self) -> str:
-        """That of the first readable transcript in a format that can state one."""
-        for path in self._declaring:
+        """The commonest in a sample of the transcripts whose format can state one."""
+        languages = []
+        for path in self._declaring[:: len(self._declaring) // _SAMPLED + 1]:
             with suppress(CesuraError):
-                return read(path, encoding=self.reading.get("encoding")).language
-        return "en"
+                languages.append(read(path, encoding=self.reading.get("encoding")).language)
+        return max(["en", *languages], key=languages.count)
 
     def batches(self) -> Iterator[Batch]:
         """Large inputs are read here, and cut up. A file that fails goes into `errors`."""
