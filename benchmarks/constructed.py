@@ -23,8 +23,8 @@ _CARDS = {"train": 300, "dev": 60, "test": 120}
 # An hour is too little to train for the hard sets, so other clean readers tune and test.
 _BOOKS = {
     "train": ("train-clean-5", slice(None, None, 2)),
-    "dev": ("dev-clean", slice(None, 600, 30)),
-    "test": ("dev-clean", slice(800, None, 35)),
+    "dev": ("dev-clean", slice(None, 600, 10)),
+    "test": ("dev-clean", slice(800, None, 12)),
 }
 # The chance of each event at the start of an utterance, at a pause inside it, and at its end.
 _CHANCES = {
@@ -83,7 +83,7 @@ def read_speech(split: str) -> Path:
             sounds = np.split(_samples(path), [int((starts[c] + ends[c - 1]) / 2 * RATE) for c in cuts])
             yield list(zip(sounds, (part.tolist() for part in np.split(np.array(words), cuts)), strict=True))
 
-    return _write("books-events", split, utterances, True)
+    return _write("books", split, utterances, True)
 
 
 def _write(

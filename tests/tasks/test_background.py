@@ -3,6 +3,7 @@ import pytest
 import soundfile
 
 import cesura
+from cesura.decode.sweep import calmest_point
 
 RATE = 8000
 GLIDES = {"high": (1800, 2600), "low": (700, 300), "[noise]": (1100, 1300)}
@@ -40,3 +41,11 @@ def test_a_corpus_with_no_labels_is_refused(tmp_path):
     plain = write_corpus(tmp_path / "plain", 2, 0, ("high", "low"))
     with pytest.raises(cesura.CesuraError, match="labels no events"):
         cesura.background(plain, plain)
+
+
+def test_tuning_prefers_a_broad_valley_to_a_lucky_point():
+    rows, columns = np.indices((7, 8))
+    errors = 100 + 2 * (abs(rows - 2) + abs(columns - 5))
+    errors[5, 1] = 95
+    assert calmest_point(errors, rows + columns) == (2, 5)
+    assert calmest_point(np.zeros_like(errors), abs(rows - 4) + abs(columns - 3)) == (4, 3)

@@ -3,7 +3,9 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from cesura.acoustic.model import AcousticModel
 from cesura.audio.tracks import FRAMES_PER_SECOND
@@ -11,12 +13,14 @@ from cesura.decode.search import Search
 from cesura.hypotheses.lattice import Lattice
 from cesura.hypotheses.paths import best_paths
 from cesura.metrics.word_errors import WordErrors, word_errors
-from cesura.runtime.arrays import Floats
+from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.threads import parallel_map
 
 BEAM_SHARES = (0.3, 0.4, 0.5, 0.65, 0.85, 1.1)  # of the search's own beam
-_WEIGHTS = (8.0, 12.0, 16.0, 20.0)
-_PENALTIES = (-60.0, -40.0, -25.0, -10.0, 0.0, 10.0)
+_WEIGHTS = np.arange(8.0, 21, 2)
+_PENALTIES = np.arange(-60.0, 11, 10)
+_SMOOTHING = 1.0  # in steps of the grid
+_TIE = 0.5  # errors
 _TUNING_BEAM = 100.0
 
 
@@ -43,22 +47,34 @@ class Point:
 
 
 def tuned(search: Search, model: AcousticModel, trial: Trial) -> Search:
-    """With the weight and penalty that do best on one pass's lattices; if several tie, the nearest."""
+    """With the weight and penalty that do best on one pass's lattices."""
 
     def decode(cepstra: Floats) -> Lattice:
         return search.lattice(
             model.log_likelihoods(cepstra), 1 / FRAMES_PER_SECOND, lattice_beam=_TUNING_BEAM
         )
 
-    def cost(pair: tuple[float, float]) -> tuple[int, float]:
-        rescored = [replace(lattice, lm_weight=pair[0], word_penalty=pair[1]) for lattice in lattices]
-        return trial.errors(rescored).errors, abs(pair[0] - start.lm_weight) + abs(
-            pair[1] - start.word_penalty
-        ) / 4
+    def errors(weight: float, penalty: float) -> int:
+        return trial.errors(
+            [replace(each, lm_weight=weight, word_penalty=penalty) for each in lattices]
+        ).errors
 
-    start, lattices = search.settings, list(parallel_map(decode, trial.cepstra, "Tuning"))
-    weight, penalty = min(product(_WEIGHTS, _PENALTIES), key=cost)
-    return replace(search, settings=start.but(lm_weight=weight, word_penalty=penalty))
+    lattices = list(parallel_map(decode, trial.cepstra, "Tuning"))
+    counts = np.array([[errors(weight, penalty) for penalty in _PENALTIES] for weight in _WEIGHTS])
+    start = search.settings
+    distances = np.abs(_WEIGHTS - start.lm_weight)[:, None] + np.abs(_PENALTIES - start.word_penalty) / 4
+    row, column = calmest_point(counts, distances)
+    settings = start.but(lm_weight=float(_WEIGHTS[row]), word_penalty=float(_PENALTIES[column]))
+    return replace(search, settings=settings)
+
+
+def calmest_point(errors: Ints, distances: Floats) -> tuple[int, int]:
+    """The row and column of a grid that do best along with their neighbours; of near ties, the nearest.
+
+    Errors on a small dev set are jagged, so the very lowest is often a fluke.
+    """
+    smooth = gaussian_filter(errors.astype(float), _SMOOTHING, mode="nearest")
+    return divmod(int(np.where(smooth <= smooth.min() + _TIE, distances, np.inf).argmin()), errors.shape[1])
 
 
 def sweep(search: Search, model: AcousticModel, trial: Trial) -> list[Point]:
