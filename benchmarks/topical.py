@@ -18,16 +18,28 @@ import cesura
 from benchmarks import harness
 from benchmarks.harness import best_time, data, table, work
 from cesura.corpus.vocabulary import Vocabulary
+from cesura.lm.protocol import Model
 from cesura.lm.topical.passages import Training
 from cesura.lm.topical.topics import Inferred
 from cesura.metrics.perplexity import cut
+from cesura.metrics.word_errors import bootstrap_p_value
 from cesura.runtime.threads import jobs
+from cesura.tasks.hypotheses import read_hypotheses
 from cesura.topics.counts import Counts
 from cesura.topics.latent import Topics, fit_topics
 
 KINDS = {"cache": "cache", "triggers": "triggers", "plsa": "topics", "lda": "topics"}
 KINDS |= dict.fromkeys(["rm", "prm", "trm", "tprm"], "relevance")
 FORMS = {"default": [], "alone": ["--no-cache"], "linear": ["--no-cache", "--linear"]}
+RESCORING = {  # training text, held-out text, dev lists and test lists
+    "dstc2": (["nbest/dstc2/train.jsonl"], "nbest/dstc2/dev.jsonl", "dev", "test"),
+    "librispeech": (
+        ["librispeech/train-clean-5", "librispeech/dev-clean"],
+        "librispeech/dev-other",
+        "dev-other",
+        "test-other",
+    ),
+}
 PEER_TOPICS = 64
 
 
@@ -104,6 +116,34 @@ def speed() -> None:
     table(
         "PLSA by its passes of EM for each query", ["Passes", "Cut on dev", "`score` on test, CPU ms"], rows
     )
+
+
+def rescoring(name: str) -> None:
+    """Each model is trained on references, weighted on the dev lists, and then rescores the test lists."""
+    texts, held_out, dev, test = RESCORING[name]
+    train, held_out = cesura.read([data(text) for text in texts]), cesura.read(data(held_out))
+    dev, test = (read_hypotheses(data(f"nbest/{name}/{split}.jsonl")) for split in (dev, test))
+    size, trigram, rows = test.reference_sizes.sum(), cesura.train("ngram", train), []
+
+    def errors_with(model: Model) -> tuple[np.ndarray, dict[str, float], float]:
+        began = time.process_time()
+        lists = cesura.rescore(test, [model], tune=dev)
+        return lists.errors()[lists.bounds[:-1]], lists.tuning, time.process_time() - began
+
+    plain, tuning, seconds = errors_with(trigram)
+    first_pass = 100 * test.errors()[test.bounds[:-1]].sum() / size
+    rows.append(["first pass", "", f"{tuning['first_pass_wer']:.2f}", f"{first_pass:.2f}", "", ""])
+    rows.append(
+        ["trigram", "", f"{tuning['wer']:.2f}", f"{100 * plain.sum() / size:.2f}", "", f"{seconds:.1f}"]
+    )
+    for method, kind in KINDS.items():
+        model = cesura.train(kind, train, dev=held_out, method=method)
+        errors, tuning, seconds = errors_with(model)
+        figures = tuning["wer"], 100 * errors.sum() / size, bootstrap_p_value(errors - plain)
+        dev_cut = f"{cesura.evaluate(model, held_out)['cut']:.1f}%"
+        rows.append([method, dev_cut, *(f"{figure:.2f}" for figure in figures), f"{seconds:.1f}"])
+    header = ["Model", "Cut on dev", "Dev WER", "Test WER", "p against the trigram", "CPU s"]
+    table(f"Rescoring {name}, with {len(train):,} words of training text", header, rows)
 
 
 @cache
@@ -197,6 +237,7 @@ def against_scikit_learn() -> None:
 
 PARTS = {form: partial(cuts, form) for form in FORMS} | {
     "speed": speed,
+    **{name: partial(rescoring, name) for name in RESCORING},
     "tomotopy": against_tomotopy,
     "scikit-learn": against_scikit_learn,
 }
