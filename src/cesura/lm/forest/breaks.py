@@ -69,7 +69,9 @@ class Classifier:
     def from_record(cls, record: Record) -> Self:
         vocabulary, trees = Vocabulary.from_array(record.arrays["vocabulary"]), record.parts["trees"]
         lexicon = Lexicon(vocabulary, record.arrays["lengthenings"].reshape(len(vocabulary)), {})
-        return cls(Trees.from_record(trees), lexicon, record.settings["phones"], record.settings["causal"])
+        if len((found := Trees.from_record(trees)).prior) < 2:
+            raise ValueError("the classifier knows no sentence ends")
+        return cls(found, lexicon, record.settings["phones"], record.settings["causal"])
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ def _grow(
     stack, scores = np.empty((count, 7), np.int64), np.empty((count, 2))
     for value in range(limit):
         totals[value], sides[value] = 0, NEITHER
-    depth = nodes = leaves = low = held_low = np.int64(0)
+    depth = nodes = leaves = low = held_low = int(np.int64(0))  # A literal would compile `part` twice.
     high, held_high = count, len(held)
     while True:
         score, column, size = 0.0, _NONE, 0

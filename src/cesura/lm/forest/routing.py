@@ -84,7 +84,8 @@ def route(
             for member in range(bounds[split], bounds[end]):
                 marks[values[U(member)]] = mark + 1
             for query in order[low:high]:
-                goes[query] = min(U(marks[asked[query]] - mark), NEITHER)
+                side = U(marks[asked[query]] - mark)
+                goes[query] = side if side < NEITHER else NEITHER
             middle, high = part(order, low, high, goes, spare)
             frame = stack[depth]
             frame[0], frame[1], frame[2], frame[3], frame[4] = node + split - first, split, end, middle, high

@@ -54,9 +54,9 @@ def fit_forest(
     positions = Positions(settings.order - 1, breaks, layout, table)
     kept = settings.kept(positions.names)
     rungs = _word_rungs(kept, positions.reach, bool(breaks), settings.trees)
-    texts = (positions.text(*split) for split in splits)
+    grown, pruned = (positions.text(*split) for split in splits)
     ladder = fit_ladder(
-        rungs, positions.possible(len(vocabulary)), *texts, settings.seed, add_held=settings.add_dev
+        rungs, positions.possible(len(vocabulary)), grown, pruned, settings.seed, add_held=settings.add_dev
     )
     notes["positions"] = [positions.names[index] for index in kept]
     return ForestModel(Given(positions, ladder, trigram), trigram, notes)

@@ -79,9 +79,7 @@ def class_row(texts: Texts, name: str, without: float) -> dict[str, Any]:
     if not len(shares := counts[counts > 0] / max(counts.sum(), 1)):
         return dict.fromkeys(("I", "G", "KL"))
     return {
-        "I": _information(
-            *(_words_after(text, token, texts.words) for text in (train, test)), train, texts.words
-        ),
+        "I": _information(train, test, token, texts.words),
         "G": without - _entropy(*_fitted(texts, [name], 0), np.zeros(0, int)) if token in test.ids else None,
         "KL": float(np.log2(len(shares)) + shares @ np.log2(shares)),
     }
@@ -95,8 +93,9 @@ def _words_after(text: Steps, token: int, words: int) -> Ints:
     return following[following != END]
 
 
-def _information(seen: Ints, fresh: Ints, train: Steps, words: int) -> float | None:
-    """H(W) - H(W | d) over the fresh words: P(w | d) is Witten-Bell's mixture of `seen` with the unigram."""
+def _information(train: Steps, test: Steps, token: int, words: int) -> float | None:
+    """H(W) - H(W | d) over the test words after d. P(w | d) backs off to the unigram, by Witten-Bell."""
+    seen, fresh = _words_after(train, token, words), _words_after(test, token, words)
     if not len(seen) or not len(fresh):
         return None
     unigram = np.bincount(train.ids[train.ids < words], minlength=words) + 0.5

@@ -33,7 +33,7 @@ def forward(ngram: NgramModel, entries: Ints, targets: Ints, aside: Ints) -> For
     (hit, ending, others), marks = np.empty((3, count)), np.empty(count, np.int8)
     bounds, room = np.empty(count + 2, np.int64), 3 * count + 16
     fixed = (*ngram.machine.arrays, ngram.begin(), entries, targets, watched[watched != ABSENT])
-    while not _forward(*fixed, nodes := np.empty(room, NODE), bounds, hit, ending, others, marks):  # type: ignore[call-arg, arg-type]
+    while not _forward(*fixed, nodes := np.empty(room, NODE), bounds, hit, ending, others, marks):
         room *= 2
     return Forward(hit, ending, others, marks, nodes, bounds)
 

@@ -86,6 +86,7 @@ class Tokens:
         of, shares = record.arrays["of"].astype(np.int64).reshape(size), record.arrays["shares"].reshape(size)
         words, events = of[len(MARKERS) : len(vocabulary)], of[len(vocabulary) :]
         sound = of[: len(MARKERS)].tolist() == [0, 1, 2] and not np.isin(words, events).any()
-        if not (sound and (of[len(MARKERS) :] > END).all() and of.max() < len(names)):
+        sound = sound and (of[len(MARKERS) :] > END).all() and of.max() < len(names)
+        if not (sound and (shares <= 0).all() and np.isfinite(shares).all()):
             raise ValueError("the tokens do not fit the vocabulary")
         return cls(vocabulary, labels, names, of, shares)

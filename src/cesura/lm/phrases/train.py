@@ -81,7 +81,7 @@ def fit_phrases(
 
 
 def with_classes(vocabulary: Vocabulary, classes: Classes) -> tuple[Vocabulary, Classes]:
-    """The vocabulary with the classes' unseen words on top, and the classes that the text says anything of."""
+    """The vocabulary with the classes' unseen words on top, and the classes that the text bears on."""
     usable, unseen = {}, []
     for name, members in classes.items():
         words = members.split() if isinstance(members, str) else " ".join(members).split()

@@ -35,7 +35,7 @@ def unfold(units: Trie, phrases: Sequence[Phrase]) -> tuple[Trie, Ints]:
     steps = paths[runs((np.cumsum(sizes) - sizes)[units.words], lengths)]
     keys, nodes = np.unique(np.repeat(contexts + 1, lengths) * count + steps, return_inverse=True)
     context, prefix, finals = keys // count - 1, keys % count, nodes[np.cumsum(lengths) - 1]
-    mass, borrowed = np.bincount(nodes, np.repeat(own, lengths)), np.zeros(len(keys))
+    mass, borrowed = np.bincount(nodes, np.repeat(own, lengths)).astype(float), np.zeros(len(keys))
     depth = depths[prefix]
     for order in range(1, units.order):
         level = slice(*np.searchsorted(context, units.starts[order - 1 : order + 1]))
