@@ -144,7 +144,7 @@ def lattices() -> None:
     clips = sorted(data("librispeech/dev-other").rglob("*.opus"))
     folder, ref = work("lattices"), data("nbest/librispeech/dev-other.jsonl")
     if not folder.exists():
-        cesura.transcribe(clips[:: len(clips) // CLIPS][:CLIPS], lattices=folder)
+        cesura.transcribe(clips[:: len(clips) // CLIPS][:CLIPS], model="en-acoustic", lattices=folder)
     whole = [path for path in sorted(folder.iterdir()) if path.stem.count("-") == 2]
     books = cesura.train("ngram", data("librispeech/train-clean-5"))
     rows = [

@@ -95,6 +95,20 @@ def test_words_go_to_segments_by_their_middles(saved):
     assert counts(wer(saved("r.stm", stm), saved("h.ctm", ctm))) == [3, 0, 0, 1]
 
 
+def test_overlapping_channels_are_scored_apart(saved):
+    said = saved("r.ctm", ["c A 0.0 1 so", "c B 0.1 1 yes", "c A 1.0 1 then"])
+    heard = saved("h.ctm", ["c 2 0.0 1 yes", "c 1 0.1 1 so", "c 1 1.0 1 then"])
+    hyps = [
+        [{"text": "so then", "starts": [0, 1], "ends": [1, 2]}],
+        [{"text": "yes", "starts": [0], "ends": [1]}],
+    ]
+    lists = saved(
+        "h.jsonl", [json.dumps({"id": f"c-{side}", "channel": side, "hyps": hyps[side]}) for side in (0, 1)]
+    )
+    stm = saved("r.stm", ["c A ann 0 2 so then", "c B bob 0 2 yes"])
+    assert [counts(wer(one, two)) for one in (said, stm) for two in (heard, lists)] == [[3, 0, 0, 0]] * 4
+
+
 def test_the_paired_test_needs_evidence():
     said = " ".join(f"w{place}" for place in range(1000))
     often, once = re.sub(r"w\d+0 ", "x ", said), said.replace("w500", "x")

@@ -31,10 +31,10 @@ def _show_errors(result: dict[str, Any]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
     lines.append(f"paired by {result['paired_by']}")
-    if result.get("difference_interval"):
-        low, high = result["difference_interval"]
-        change = f"{result['difference']:+.2f} (95% interval {low:+.2f} to {high:+.2f})"
-        lines.append(f"second less first: {change}, p = {result['p_value']:.2g}")
+    if result.get("difference") is not None:
+        ends = result["difference_interval"]
+        interval = f" (95% interval {ends[0]:+.2f} to {ends[1]:+.2f})" if ends else ""
+        lines.append(f"second less first: {result['difference']:+.2f}{interval}, p = {result['p_value']:.2g}")
     return "\n".join(lines)
 
 

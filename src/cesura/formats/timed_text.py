@@ -43,11 +43,26 @@ def read_ctm_words(path: Path, encoding: str | None) -> pl.DataFrame:
 
 
 def corpus_words(corpus: Corpus) -> pl.DataFrame:
-    middle = (pl.col("start") + pl.col("end")) / 2
-    channel = pl.col("channel").fill_null(0).cast(pl.String)
-    return corpus.words.select(
-        pl.col("conversation").cast(pl.String), channel, middle.alias("middle"), "text"
-    )
+    return _in_time_order(corpus.words)
+
+
+def list_words(utterances: pl.DataFrame, best: pl.DataFrame) -> pl.DataFrame:
+    """The words of one hypothesis for each utterance; or its whole text, unless all have times."""
+    rows = utterances.select(*_VOICE).hstack(best.select("text", start="starts", end="ends"))
+    if rows["start"].has_nulls():
+        return _in_time_order(rows.with_columns(start=pl.lit(None, pl.Float64), end=pl.lit(None, pl.Float64)))
+    rows = rows.with_columns(pl.col("text").str.extract_all(r"\S+")).filter(pl.col("text").list.len() > 0)
+    return _in_time_order(rows.explode("text", "start", "end"))
+
+
+def segment_words(segments: pl.DataFrame) -> pl.DataFrame:
+    return _in_time_order(_with_channel(segments.filter(~pl.col("ignored"))))
+
+
+def _in_time_order(rows: pl.DataFrame) -> pl.DataFrame:
+    rows = rows if rows["start"].has_nulls() else rows.sort("start", maintain_order=True)
+    channel, middle = pl.col("channel").cast(pl.String).fill_null("0"), (pl.col("start") + pl.col("end")) / 2
+    return rows.select("conversation", channel, middle.alias("middle"), "text")
 
 
 def _with_channel(rows: pl.DataFrame) -> pl.DataFrame:
@@ -60,8 +75,15 @@ def _with_channel(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def by_recording(words: pl.DataFrame, form: Form) -> Texts:
-    texts = words.group_by("conversation", maintain_order=True).agg(pl.col("text").str.join(" "))
+    texts = words.group_by("conversation").agg(pl.col("text").str.join(" ")).sort("conversation")
     return Texts(nist_words(texts["text"].to_list(), form), texts["conversation"].to_list())
+
+
+def by_channel(sides: list[pl.DataFrame], form: Form) -> list[Texts]:
+    """Where both sides tell channels apart, so that overlapping speech is not shuffled; else by recording."""
+    if all(side.n_unique(_VOICE) > side["conversation"].n_unique() for side in sides):
+        sides = [side.with_columns(conversation=pl.format("{}-{}", *_VOICE)) for side in sides]
+    return [by_recording(side, form) for side in sides]
 
 
 def corpus_texts(corpus: Corpus, form: Form) -> Texts:

@@ -24,6 +24,15 @@ def with_conversations(lists: NBestLists, path: Path) -> NBestLists:
     return replace(lists, utterances=table)
 
 
+def spoken_order(utterances: pl.DataFrame) -> list[int]:
+    """Files come in order of name, which puts one channel before the other."""
+    if utterances["start"].has_nulls():
+        return list(range(utterances.height))
+    first = pl.int_range(pl.len()).alias("row")
+    rows = utterances.with_columns(first).sort(pl.col("row").min().over("conversation"), "start", "row")
+    return rows["row"].to_list()
+
+
 def with_scores(
     lists: NBestLists, lm_weight: float | None, word_penalty: float | None, path: Path
 ) -> NBestLists:

@@ -19,7 +19,7 @@ from cesura.hypotheses.alternatives import Alternatives
 from cesura.hypotheses.lattice import Lattice
 from cesura.hypotheses.nbest import NBestLists
 from cesura.hypotheses.paths import check_count
-from cesura.hypotheses.repair import with_conversations, with_scores
+from cesura.hypotheses.repair import spoken_order, with_conversations, with_scores
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
 from cesura.runtime.progress import track
@@ -69,7 +69,8 @@ def read_hypotheses(
         if weights := {key: value for key, value in given.items() if value is not None}:
             lattices = [replace(lattice, **weights) for lattice in lattices]  # type: ignore[arg-type]
         table = with_conversations(NBestLists.of(utterances, []), paths[0]).utterances
-        return Alternatives.of_lattices(table, lattices, nbest)
+        order = spoken_order(table)
+        return Alternatives.of_lattices(table[order], [lattices[row] for row in order], nbest)
     lists = NBestLists.concat(list(_read_lists(files, encoding)))
     if not len(lists):
         raise CesuraError("holds no utterances; check that it was written in full", paths[0])

@@ -11,30 +11,30 @@ from cesura.formats.recognise import bare_name, stem
 from cesura.hypotheses.words import Splitter, Words, bounds_of
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.progress import log
-from cesura.tasks.sides import TEXT_FORMATS, Side
+from cesura.tasks.sides import TEXT_FORMATS, TIMED, Side
 
 
 def paired(reference: Side, hypothesis: Side, whole: bool) -> tuple[Texts, Words, dict[str, Any]]:
     """The references; the hypothesis for each; and how they were paired, with counts of those left over."""
     _settle(reference, hypothesis)
-    if not whole and reference.kind == "stm" and hypothesis.kind in ("ctm", "corpus"):
+    if not whole and reference.kind == "stm" and hypothesis.kind in TIMED - {"stm"}:
         from cesura.formats.timed_text import by_segment
 
-        heard = by_segment(hypothesis.timed_words(), reference.segments, hypothesis.splitter.form, hypothesis)
+        heard = by_segment(hypothesis.timed_words, reference.segments, hypothesis.splitter.form, hypothesis)
         return reference.texts, heard.words, {"paired_by": "time"}
     said, heard = reference.texts, hypothesis.texts
     if not whole and said.names is None and heard.names is None:
         return *_by_line(reference, hypothesis), {"paired_by": "line"}
-    if not whole and said.names is not None and said.names == heard.names:
+    timed = {reference.kind, hypothesis.kind} <= TIMED
+    whole |= timed and said.recordings is None and heard.recordings is None
+    if not whole and said.names == heard.names:
         return said, heard.words, {"paired_by": "id"}
     key, rows = "id", _rows(said, heard)
     if whole or (rows < 0).all():
-        said, heard = _whole(said, reference), _whole(heard, hypothesis)
+        said, heard = _recordings(reference, hypothesis)
         key, rows = "recording", _rows(said, heard)
-        if len(said.words) == len(heard.words) == 1 and not {reference.kind, hypothesis.kind} & {
-            "kaldi",
-            "trn",
-        }:
+        keyed = not whole and {reference.kind, hypothesis.kind} & {"kaldi", "trn"}
+        if len(said.words) == len(heard.words) == 1 and not keyed:
             rows[:] = 0
     if (rows < 0).all():
         first, second = (next(iter(side.texts.names or []), "none") for side in (reference, hypothesis))
@@ -126,6 +126,14 @@ def _rows(said: Texts, heard: Texts) -> np.ndarray:
 
 def _loosely(name: str) -> str:
     return "_".join(name.casefold().split())
+
+
+def _recordings(*sides: Side) -> list[Texts]:
+    if not {side.kind for side in sides} <= TIMED:
+        return [_whole(side.texts, side) for side in sides]
+    from cesura.formats.timed_text import by_channel
+
+    return by_channel([side.timed_words for side in sides], sides[0].splitter.form)
 
 
 def _whole(texts: Texts, side: Side) -> Texts:

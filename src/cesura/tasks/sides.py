@@ -16,6 +16,7 @@ from cesura.hypotheses.words import Splitter, Words, token_blocks
 from cesura.runtime.errors import CesuraError
 
 TEXT_FORMATS = ("lines", "kaldi", "trn", "stm", "ctm")
+TIMED = {"stm", "ctm", "corpus", "lists"}
 _TEXT_ENDINGS = ("", ".txt", ".text", ".ref", ".hyp", ".tra", ".out", ".lab")
 _TIME = r"-?\d*[.,]\d+"
 _OPENINGS = {
@@ -81,19 +82,33 @@ class Side:
 
         return read_segments([Path(self.source)], self.encoding)
 
+    @cached_property
     def corpus(self) -> Any:
         from cesura.tasks.corpora import read
 
         return read(self.path, encoding=self.encoding) if self.path else self.source
 
-    def timed_words(self) -> Any:
-        from cesura.formats.timed_text import corpus_words, read_ctm_words
+    @cached_property
+    def lists(self) -> Any:
+        from cesura.tasks.hypotheses import read_hypotheses
 
-        return (
-            read_ctm_words(self.path, self.encoding)
-            if self.path and self.kind == "ctm"
-            else corpus_words(self.corpus())
-        )
+        return read_hypotheses(self.source, nbest=1, encoding=self.encoding)
+
+    @cached_property
+    def timed_words(self) -> Any:
+        """For the kinds in `TIMED`: a table of `conversation`, `channel`, `middle` and `text`."""
+        from cesura.formats import timed_text
+
+        if self.kind == "lists":
+            best = self.lists.hypotheses[self.lists.bounds[:-1]]
+            if self.is_reference:
+                best = best.with_columns(text=self.lists.reference_texts, starts=None)
+            return timed_text.list_words(self.lists.utterances, best)
+        if self.kind == "stm":
+            return timed_text.segment_words(self.segments)
+        if self.kind == "ctm":
+            return timed_text.read_ctm_words(Path(self.source), self.encoding)
+        return timed_text.corpus_words(self.corpus)
 
     @cached_property
     def texts(self) -> Texts:
@@ -118,16 +133,14 @@ class Side:
         if self.kind == "stm":
             return timed_text.segment_texts(self.segments, self.splitter.form)
         if self.kind == "ctm":
-            return timed_text.by_recording(self.timed_words(), self.splitter.form)
-        return timed_text.corpus_texts(self.corpus(), self.splitter.form)
+            return timed_text.by_recording(self.timed_words, self.splitter.form)
+        return timed_text.corpus_texts(self.corpus, self.splitter.form)
 
     def _split(self, texts: Any) -> Words:
         return self.splitter.split(token_blocks(texts))
 
     def _listed(self) -> Texts:
-        from cesura.tasks.hypotheses import read_hypotheses
-
-        lists = read_hypotheses(self.source, nbest=1, encoding=self.encoding)
+        lists = self.lists
         try:
             texts = lists.reference_texts if self.is_reference else lists.best
         except CesuraError as error:

@@ -19,6 +19,7 @@ from cesura.tasks.pairing import paired
 from cesura.tasks.sides import Side
 
 _SPEAKER_IN_ID = re.compile(r"[^-_]+(?=[-_])|.{0,3}", re.DOTALL)  # as sclite's spu_id and wsj ids
+_FEWEST_TO_RESAMPLE = 10
 _MARKS_AS_WORDS = {mark: f"\\{mark}" for mark in MARKS}
 
 
@@ -80,6 +81,8 @@ def wer(
         from cesura.reports.word_errors import write_report
 
         write_report(html, result, alignments, [str(side) for side in (truth, *sides)], names)
+    for figures in (result, *results) if not by_speaker else ():
+        figures.pop("speakers", None)
     return result
 
 
@@ -122,18 +125,18 @@ def _speakers(said: Texts, side: Side) -> list[str]:
         return ["all"] * len(said.words)
     table = side.path.with_name("utt2spk") if side.path and side.kind == "kaldi" else None
     listed = read_speakers(table, side.encoding) if table and table.is_file() else {}
+    prefixes = [_SPEAKER_IN_ID.findall(name.lower())[0] for name in said.names]
+    guesses = said.recordings if said.recordings and len(set(prefixes)) == 1 else prefixes
     given = said.speakers or map(listed.get, said.names)
-    return [
-        speaker or _SPEAKER_IN_ID.findall(name.lower())[0]
-        for speaker, name in zip(given, said.names, strict=True)
-    ]
+    return [speaker or guess for speaker, guess in zip(given, guesses, strict=True)]
 
 
 def _comparison(first: Alignment, second: Alignment) -> dict[str, Any]:
     changes, words = differences(first, second), len(first.said.ids)
+    enough = len(changes) >= _FEWEST_TO_RESAMPLE
     ends = np.percentile(resampled_totals(changes), [2.5, 97.5]).tolist()
     return {
         "difference": _percent(int(changes.sum()), words),
-        "difference_interval": [_percent(end, words) for end in ends] if words else None,
+        "difference_interval": [_percent(end, words) for end in ends] if words and enough else None,
         "p_value": bootstrap_p_value(changes),
     }
