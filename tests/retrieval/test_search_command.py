@@ -101,3 +101,7 @@ def test_documents_are_told_from_speech(tmp_path):
         assert read_documents(path, None) == (["1", "b"], ['He said "start": now', ""])
     path.write_text('{"id": 0, "text": "hello", "start": 1.5}')
     assert not holds_documents(path)
+    cesura.index(path, tmp_path / "index", format="documents")
+    assert cesura.search(tmp_path / "index", "hello")[0].recording == "0"
+    path.write_text(json.dumps({"text": "long " * 5000, "id": "last"}))
+    assert holds_documents(path)

@@ -111,7 +111,7 @@ def search(
     encoding: Annotated[str | None, typer.Option(help="The text encoding, such as cp1251.")] = None,
 ) -> Result:
     """Find passages, or where a quoted word or phrase was said."""
-    options = dict(locals()) | {"query": _query(query) if query else None}
+    options: dict[str, Any] = dict(locals()) | {"query": _query(query) if query else None}
     if queries is not None and output is None:
         raise CesuraError("--queries needs somewhere to write its run; add -o RUN, or -o /dev/stdout")
     from cesura.formats.registry import is_stream

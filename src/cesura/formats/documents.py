@@ -12,22 +12,30 @@ from cesura.formats.json_lines import line_blocks, objects
 from cesura.formats.json_text import load_json
 from cesura.formats.recognise import opening_of
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.text import read_bytes
 
 _IDS, _TEXTS = ("id", "docid", "docno", "documentid"), ("text", "contents", "content", "body")
 _KEY = re.compile(r'"([^"\\]+)"\s*:')
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+(?:"|\\?\Z)(\s*:)?', re.DOTALL)
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+(?:"|\\?\Z)(\s*:)?', re.DOTALL)
 _OF_SPEECH = {"word", "start", "end", "speaker", "conversation"}
 _OF_RECOGNISERS = {"hyps", "cnet", "segments", "utterances", "results"}
+_OPENINGS = (1 << 13, 1 << 22)  # bytes; an id may come after a long text
 _WANTED = 'objects such as {"id": "d1", "text": "..."}'
 
 
 def holds_documents(path: Path) -> bool:
     """Whether its first objects have ids, and nothing that only speech has, such as times or speakers."""
-    opening = opening_of(path)
-    names = [key[1] for string in _STRING.finditer(opening) if (key := _KEY.fullmatch(string[0]))]
-    keys = {key_and_unit(name)[0] for name in names}
-    of_speech = find_columns([*names, "text"]).keys() & _OF_SPEECH or keys & _OF_RECOGNISERS
-    return not of_speech and not keys.isdisjoint(_IDS) and not keys.isdisjoint(_TEXTS)
+    for size in _OPENINGS:
+        opening = read_bytes(path, size).replace(b"\0", b"").decode("latin-1")
+        names = list(
+            {key[1] for string in _STRING.finditer(opening) if string[1] and (key := _KEY.match(string[0]))}
+        )
+        keys = {key_and_unit(name)[0] for name in names}
+        if find_columns([*names, "text"]).keys() & _OF_SPEECH or keys & _OF_RECOGNISERS:
+            return False
+        if not keys.isdisjoint(_IDS) and not keys.isdisjoint(_TEXTS):
+            return True
+    return False
 
 
 def read_documents(path: Path, encoding: str | None) -> tuple[list[str], list[str]]:

@@ -40,6 +40,8 @@ def read_queries(path: PathLike, encoding: str | None = None) -> dict[str, str]:
             and text[:1] == text[-1:] == '"'
         ):
             text = text[1:-1].replace('""', '"')
+        if not text:
+            continue
         if not name or name in queries:
             raise CesuraError(
                 f"the id {name!r} is empty or was used before; give each query its own", path, number

@@ -19,7 +19,7 @@ def blaming(path: Path | None) -> Iterator[None]:
     """A fault in decoding stored data becomes one message that names the file."""
     try:
         yield
-    except (LookupError, TypeError, ValueError, PolarsError) as error:
+    except (ArithmeticError, LookupError, TypeError, ValueError, PolarsError) as error:
         raise CesuraError(DAMAGED, path) from error
 
 

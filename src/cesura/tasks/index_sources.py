@@ -52,7 +52,11 @@ class Sources:
 
     def find(self, path: Path, index: Path) -> None:
         """Sort out a file or folder. The index may lie inside it."""
-        format = self.reading.get("format") and format_named(self.reading["format"])
+        format = self.reading.get("format")
+        if format == "documents":
+            self.documents += discover([path], "json", self.reading.get("encoding")).formats
+            return
+        format = format and format_named(format)
         stored = path.is_file() or path.is_dir()
         rivals = (
             [file for kind, file in hypothesis_files(path) if kind != "cloud"]
