@@ -123,6 +123,7 @@ def test_lists_find_what_the_best_path_lacks(tmp_path):
         listed("a_1", ("Thai please", 0.9), ("tie please", 0.1)),
         listed("b_2", ("", 0.7), ("yes", 0.3)),
         listed("c_1", ("no no", 0.5), ("no no thanks", 0.5)),
+        listed("a_2", ("no", 1)),
     ]
     index = opened(lines(tmp_path / "lists.jsonl", records), tmp_path)
     assert [hit.recording for hit in cesura.search(index, "thai")] == ["a", "b"]
@@ -130,7 +131,8 @@ def test_lists_find_what_the_best_path_lacks(tmp_path):
         ("a_1", 0.9),
         ("b_1", 0.4),
     ]
-    assert [confidences(index, each) for each in ("want a", "yes", "no")] == [[1], [0.3], [1, 1]]
+    assert [confidences(index, each) for each in ("want a", "yes", "no")] == [[1], [0.3], [1, 1, 1]]
+    assert confidences(index, "please no") == []
     assert index.corpus("b").words["text"].to_list() == ["I", "want", "a", "tie"]
 
 
@@ -152,3 +154,11 @@ def test_a_passage_must_hold_what_the_query_quotes(tmp_path):
     assert run.filter(query="2")["recording"].to_list() == ["together"]
     with pytest.raises(cesura.CesuraError, match="may have 1,000 letters"):
         cesura.search(index, f'"{"ab " * 600}"')
+
+
+def test_a_phrase_crosses_a_short_pause_between_utterances_but_not_a_long_one(tmp_path):
+    starts = pl.Series([0.0, 1, 2, 30])
+    table = pl.DataFrame(
+        {"text": ["net", "profit"] * 2, "utterance": range(4), "start": starts, "end": starts + 0.5}
+    )
+    assert [hit.start for hit in cesura.search(opened(build_corpus(table), tmp_path), '"net profit"')] == [0]

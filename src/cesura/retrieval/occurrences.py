@@ -17,6 +17,7 @@ _INTERCEPT, _PER_LENGTH, _PER_DIFFERENCE = -5.16, 2.58, 22.3
 _MOST_DIFFERENCE = 0.35
 _DISTINCTIVE = 6  # from so many letters, the same ones with other spaces are the same term
 _POSITIONS_APART, _SECONDS_APART = 3, 0.2  # how far one occurrence may move between rival paths
+_LONGEST_GAP = 2.0  # seconds for each step from word to word
 _ROWS_A_UNIT = 4  # a phrase may take this many tokens for each of its units, with fillers and noises
 
 
@@ -57,7 +58,7 @@ def on_best_path(segment: Segment, phrase: Spellings) -> Occurrences:
     if "confidence" in tokens.arrays:
         given = np.nan_to_num(tokens.cells("confidence", ranges(firsts, lasts + 1)), nan=1).clip(0, 1)
         sums = np.add.reduceat(given, sizes.cumsum() - sizes)
-    return _in_one_voice(segment, Occurrences.of(firsts, lasts, sums / sizes))
+    return _in_one_breath(segment, Occurrences.of(firsts, lasts, sums / sizes))
 
 
 def _where_to_look(segment: Segment, phrase: Spellings) -> tuple[Ints, Ints]:
@@ -97,7 +98,7 @@ def among_rivals(segment: Segment, phrase: Spellings) -> Occurrences:
     factors = np.bincount(groups, (openings / totals[groups]) ** sizes[best][groups])
     sums = np.minimum(np.bincount(groups, chances) / factors, np.minimum(totals, 1))
     ends = np.column_stack([firsts[best], lasts[best]])
-    return _in_one_voice(segment, Occurrences(*segment.rival_rows[ends.T], sums.astype(np.float32), ends))
+    return _in_one_breath(segment, Occurrences(*segment.rival_rows[ends.T], sums.astype(np.float32), ends))
 
 
 def _same_occurrence(positions: Ints, starts: Floats, ends: Floats, posteriors: Floats) -> Ints:
@@ -129,13 +130,24 @@ def alike(segment: Segment, phrase: Spellings, passages: Ints, least: float) -> 
     chances = 1 / (1 + np.exp(_PER_DIFFERENCE * differences - odds))
     chances = np.where((differences == 0) & (letters >= _DISTINCTIVE), 1, chances).clip(0, SUREST_NEAR)
     found = Occurrences.of(firsts, lasts, chances)
-    return _in_one_voice(segment, found[(segment.passage_of(firsts)[:, None] == passages).any(axis=1)])
+    return _in_one_breath(segment, found[(segment.passage_of(firsts)[:, None] == passages).any(axis=1)])
 
 
-def _in_one_voice(segment: Segment, found: Occurrences) -> Occurrences:
-    """Those that one speaker says in one recording."""
+def _in_one_breath(segment: Segment, found: Occurrences) -> Occurrences:
+    """Those that one speaker says in one recording, and not across a long pause between utterances.
+
+    Without times, a phrase may run over a line's end, but not from one list of rivals into the next.
+    """
     if (found.firsts == found.lasts).all():
         return found
-    tokens, bounds = segment.contents.tables["tokens"], segment.contents.bounds["tokens"]
-    inside = found.lasts < bounds[np.searchsorted(bounds, found.firsts, "right")]
-    return found[inside & (tokens.cells("speaker", found.firsts) == tokens.cells("speaker", found.lasts))]
+    tokens, bounds = segment.contents.tables["tokens"], segment.contents.bounds
+    recordings = np.searchsorted(bounds["tokens"], found.firsts, "right") - 1
+    speakers, utterances = (
+        tokens.cells(name, found.firsts) == tokens.cells(name, found.lasts)
+        for name in ("speaker", "utterance")
+    )
+    gaps = (tokens.cells("start", found.lasts) - tokens.cells("end", found.firsts)) / np.maximum(
+        found.lasts - found.firsts, 1
+    )
+    flowing = np.where(np.isnan(gaps), np.diff(bounds["rivals"])[recordings] == 0, gaps <= _LONGEST_GAP)
+    return found[(found.lasts < bounds["tokens"][recordings + 1]) & speakers & (utterances | flowing)]
