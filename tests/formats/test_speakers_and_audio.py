@@ -6,6 +6,7 @@ from transcripts import csv, put, utterances
 
 from cesura import CesuraError, read
 from cesura.corpus.speakers import elect, speakers_by_turn
+from cesura.formats import recordings
 from cesura.tasks.corpora import import_corpus
 
 RATE = 8000
@@ -116,7 +117,9 @@ def test_a_missing_recording_is_reported(tmp_path):
     assert "recording missing: 1" in read(put(tmp_path / "call.csv", csv(TALK))).repairs[0]
 
 
-def test_a_recording_that_cannot_be_read_is_reported(tmp_path):
+def test_a_recording_that_cannot_be_read_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr(recordings, "AUDIO_SUFFIXES", (".wav",))  # as without the extra `video`
+    monkeypatch.setattr(recordings, "UNREAD_SUFFIXES", (".m4a",))
     put(tmp_path / "call.m4a", "sound")
     assert "call.m4a" in read(put(tmp_path / "call.csv", csv(TALK))).repairs[0]
 

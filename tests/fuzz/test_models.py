@@ -4,15 +4,18 @@ import json
 from dataclasses import replace
 from functools import cache
 
+import msgspec
 import numpy as np
 import pytest
 from fuzzing import damaged_array, damaged_bytes, damaged_text, damaged_value, fuzz, long_run_only
 from planted import paused_dialogue
 from recorded import call, sound_of, timed_words
+from samples import lines
 from transcripts import put
 
 import cesura
 from cesura.lm.protocol import NormalisedModel
+from cesura.retrieval.manifest import Manifest, Part
 from cesura.store.records import read_record, write_record
 from cesura.tasks.model_files import locate
 
@@ -107,3 +110,32 @@ def test_acoustic_models(tmp_path):
     words = timed_words(rng, "A", 4)
     corpus = call(words, sound_of(words, rng), tmp_path / "call.wav")
     fuzz_model(locate("en-acoustic"), tmp_path, 0, lambda model: cesura.align(corpus, model=model))
+
+
+@long_run_only
+@pytest.mark.parametrize("source", ["words", "hypotheses"])
+def test_indexes(tmp_path, source):
+    """The manifest's checksum is made to fit, as someone who meant harm would do."""
+    hyps = [{"text": "so w1 w2", "score": -1}, {"text": "so w0 w2", "score": -2}]
+    lists = put(
+        tmp_path / "a.jsonl", lines({"id": str(n), "conversation": "c", "hyps": hyps} for n in range(3))
+    )
+    cesura.index(TEST if source == "words" else lists, folder := tmp_path / "index", subwords=True)
+    manifest = Manifest.read(folder)
+    segment = folder / manifest.parts[0].file
+    record = read_record(segment.rename(tmp_path / "sound.cesura"))
+    places = list(paths_of(record))
+
+    def attempt(rng):
+        write_record(damaged_record(record, rng.choice(places), rng) if rng else record, segment)
+        msgspec.structs.replace(manifest, parts=(Part.of(segment),)).write(folder)
+        index = cesura.Index(folder)
+        assert cesura.search(index, "w1 w2", expand=True) or rng
+        cesura.search(index, '"so w1"')
+        cesura.search(index, "w0 w2", ranking="kl")
+        for name in index.recordings["name"]:
+            cesura.search(index, like=name)
+            cesura.check(index.corpus(name))
+
+    attempt(None)
+    assert fuzz("index", 0, attempt)

@@ -98,7 +98,7 @@ class SoundTrack:
                         "changes its rate or channels part of the way; convert it to WAV", self._path
                     )
                 for each in [frame] if frame.format.name == "fltp" else planar.resample(frame):
-                    yield each.to_ndarray().T[max(first - place, 0) :]
+                    yield np.asarray(each.to_ndarray(), np.float32).T[max(first - place, 0) :]
                     place += each.samples
 
 

@@ -16,6 +16,7 @@ from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
 
 _RATES = range(4_000, 384_001)
+_LONGEST_HOURS = 1000
 _BLOCK_SAMPLES = 1 << 19
 _CUT_OFF = "is cut off or damaged; copy or export it again"
 # libsndfile mends the length of a file that was cut off, and says so only in its log.
@@ -59,6 +60,8 @@ def audio_info(path: PathLike) -> AudioInfo:
         raise CesuraError("holds no samples; copy or export it again", path)
     if info.rate not in _RATES:
         raise CesuraError(f"has {info.rate} samples a second; resample it to between 4 and 384 kHz", path)
+    if not 0 < info.duration <= _LONGEST_HOURS * 3600:
+        raise CesuraError(f"claims to last over the limit of {_LONGEST_HOURS:,} hours; export it again", path)
     return info
 
 

@@ -45,9 +45,9 @@ _BRACKETED = re.compile(r"\[([^\[\]]*)\]|<([^<>]*)>|\+\+(.*)\+\+")
 _ASIDE = re.compile(r"\((laugh\w*|applause|music|inaudible|cough\w*|sigh\w*|noise|silence|pause)\)")
 _BARE_LABELS = {"!sil": "sil", "{lg}": "lg", "{br}": "br", "{ls}": "ls", "{ns}": "noise", "♪": "music"}
 _LAUGHED_WORD = re.compile(r"\[laughter-(.+)\]")
-_MISPRONOUNCED = re.compile(r"\[(.+)/.+\]")
+_MISPRONOUNCED = re.compile(r"\[([^/]+)/.+\]")
 _UNSAID_START = re.compile(r"^-\[[^\]]*\]")
-_UNSAID_END = re.compile(r"\[[^\]]*\](?=-$)")
+_UNSAID_END = re.compile(r"\[[^\[\]]*\](?=-$)")
 _VARIANT = re.compile(r"(?<=[^\W\d])(_1|\(\d\))$")
 _SPELLED_LETTERS = re.compile(r"(?<![a-z])([a-z])_")
 _SPOKEN_SIGNS = "%&#@"

@@ -83,8 +83,8 @@ def without_repeats(lines: pl.DataFrame) -> pl.DataFrame:
 def _highlighted_words(lines: pl.DataFrame) -> pl.DataFrame:
     """Whisper's `--highlight_words` shows a passage once for each of its words, with that word underlined."""
     word = pl.coalesce(pl.col("styled").str.extract_groups(_HIGHLIGHT).struct.unnest())
-    cues = lines.with_columns(word=word).group_by("file", "cue", maintain_order=True)
-    cues = cues.agg(_text.str.join(" "), lit=pl.col("word").count() == 1).with_columns(run=_text.rle_id())
+    groups = lines.with_columns(word=word).group_by("file", "cue", maintain_order=True)
+    cues = groups.agg(_text.str.join(" "), lit=pl.col("word").count() == 1).with_columns(run=_text.rle_id())
     again = pl.col("lit") & (pl.len().over("run") > 1)
     cues = cues.filter(again.mean().over("file") > _SHARE_REPEATING).select("cue", "run")
     lines = lines.join(cues, on="cue", how="left", maintain_order="left").with_columns(word=word)

@@ -39,10 +39,8 @@ def _read_file(path: Path, encoding: str | None) -> Transcript:
         body = re.sub(rf'{re.escape(separator)} +"(?!")', f'{separator}"', body)
     first_line = above + 2
     table = _parse(body, separator, len(header), path, first_line)
-    names = {
-        str(index): name for name, index in {name: header.index(name) for name in header if name}.items()
-    }
-    table = pl.DataFrame({name: unguarded(table[index]) for index, name in names.items()})
+    used = find_columns(header).values()
+    table = pl.DataFrame({name: unguarded(table[str(header.index(name))]) for name in used})
     lines = pl.int_range(first_line, first_line + table.height, eager=True)
     # Files joined end to end repeat their header.
     repeated = table.select(

@@ -115,7 +115,7 @@ def _search(folder: Path, format: str | None, passed_over: list[Path]) -> dict[P
         for path, name in names.items()
         if not name.endswith(AUDIO_SUFFIXES + UNREAD_SUFFIXES)
     }
-    named = _without_companions(named)
+    named = _without_companions(named, passed_over)
     loose = [path for path, kind in named.items() if kind in (None, "text") or names[path] == "words.ctm"]
     roots = _corpus_roots(named, folder)
     for path in loose:
@@ -141,16 +141,17 @@ def _search(folder: Path, format: str | None, passed_over: list[Path]) -> dict[P
     return formats
 
 
-def _without_companions(named: dict[Path, str | None]) -> dict[Path, str | None]:
+def _without_companions(named: dict[Path, str | None], passed_over: list[Path]) -> dict[Path, str | None]:
     """Kaldi's and Lhotse's readers find their other files, and a Kaldi folder's parts repeat its `text`."""
     kaldi = {path.parent for path in named if path.name == "text" and recognise(path) == "kaldi"}
-    kept = {}
+    kept: dict[Path, str | None] = {}
     for path, kind in named.items():
-        if kaldi and path.name == "text" and path.parent in kaldi:
-            if not any(part.name.startswith("split") and part.parent in kaldi for part in path.parents):
+        if kaldi and not kaldi.isdisjoint(path.parents):
+            split = any(part.name.startswith("split") and part.parent in kaldi for part in path.parents)
+            if path.name == "text" and path.parent in kaldi and not split:
                 kept[path] = "kaldi"
-        elif kaldi and not kaldi.isdisjoint(path.parents):
-            continue
+            elif kind:
+                passed_over.append(path)
         elif (
             "recordings" not in path.name
             or path.with_name(path.name.replace("recordings", "supervisions")) not in named

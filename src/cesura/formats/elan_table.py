@@ -19,8 +19,12 @@ def table_tiers(text: str, first: re.Match[str], path: Path) -> list[Tier]:
     # Each time may be written in two ways, side by side.
     step = 2 if (":" in stamps[0]) != (":" in stamps[1]) else 1
     width = 2 + named + len(stamps)
-    quoting = csv.QUOTE_MINIMAL if text.startswith('"') else csv.QUOTE_NONE
-    reader = csv.reader(io.StringIO(text), delimiter="\t", quoting=quoting, strict=True)
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter="\t",
+        quoting=csv.QUOTE_MINIMAL if text[0] == '"' else csv.QUOTE_NONE,
+        strict=True,
+    )
     try:
         rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
     except csv.Error as error:

@@ -19,6 +19,7 @@ from cesura.runtime.progress import track
 __all__ = ["read", "write"]
 
 _LIST_KEYS = ("words", "word_segments", "utterances", "tokens", "result", "data", "rows", "records", "items")
+_KEYS_SHOWN = 30
 _WORDS_A_BATCH = 50_000
 _OTHER_RECOGNISERS = {"chunks", "cnet"}
 
@@ -72,8 +73,8 @@ def _word_list(outer: dict[str, Any], path: Path) -> Transcript:
 
 
 def _table(records: list[dict[str, Any]], keys: list[str]) -> pl.DataFrame:
-    """The cells that Cesura uses. If no key holds the words, all of them, for the message."""
-    used = find_columns(keys).values() or keys
+    """The cells that Cesura uses. If no key holds the words, some others, for the message."""
+    used = find_columns(keys).values() or keys[:_KEYS_SHOWN]
     return pl.DataFrame({key: _column([record.get(key) for record in records]) for key in used})
 
 

@@ -25,7 +25,7 @@ class _Item(msgspec.Struct, gc=False, array_like=True):
 
 
 class _Supervision(msgspec.Struct, gc=False):
-    id: str
+    id: str | int
     recording_id: str
     start: float
     duration: float
@@ -67,7 +67,7 @@ class _Track(msgspec.Struct, gc=False):
 
 def is_manifest(keys: set[str]) -> bool:
     marks = ({"supervisions"}, {"tracks", "type"}, {"sources", "sampling_rate"}, {"recording_id", "duration"})
-    return "id" in keys and "word" not in keys and any(mark <= keys for mark in marks)
+    return "id" in keys and keys.isdisjoint(("word", "end")) and any(mark <= keys for mark in marks)
 
 
 def from_records(records: list[Any], keys: set[str], path: Path, encoding: str | None) -> Transcript:

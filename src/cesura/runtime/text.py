@@ -63,7 +63,7 @@ def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
     with open_bytes(path) as file:
         if limit is not None:
             return file.read(limit)
-        pieces, size = [], 0
+        pieces, size = list[bytes](), 0
         stored = Path(path).stat().st_size if Path(path).is_file() else 0
         while max(size, stored) <= LARGEST_FILE_BYTES:
             if not (piece := file.read(_PIECE_BYTES)):

@@ -49,6 +49,5 @@ def _maker(document: Any, keys: set[str]) -> str | None:
         return "deepgram"
     if "results" in outer or "results" in keys_of(outer.get("response")):
         return "google"
-    if keys & {"alternatives", "partial", "monologues"} or {"result", "text"} <= keys:
-        return "vosk"
-    return None
+    like_vosk = keys & {"alternatives", "partial", "monologues"} or {"result", "text"} <= keys
+    return "vosk" if like_vosk and keys.isdisjoint(("word", "start")) else None
