@@ -41,3 +41,12 @@ def test_results_keep_their_order_and_nested_work_stays_on_its_thread():
 def test_the_command_line_starts_without_heavy_libraries():
     code = "import sys, cesura.cli; print(*{'numpy', 'polars', 'numba', 'jax'} & set(sys.modules))"
     assert not subprocess.check_output([sys.executable, "-c", code]).strip()
+
+
+def test_a_descriptor_is_appended_to_and_not_replaced(tmp_path):
+    with (tmp_path / "log").open("ab", buffering=0) as log:
+        log.write(b"before ")
+        with atomic_path(f"/dev/fd/{log.fileno()}") as draft:
+            draft.write_text("result")
+        log.write(b" after")
+    assert (tmp_path / "log").read_text() == "before result after"

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.files import is_stream
 
 
 @dataclass(frozen=True)
@@ -76,10 +77,6 @@ def format_of_name(file_name: str) -> str | None:
 
 def module_of(format: str) -> ModuleType:
     return import_module(f"cesura.formats.{FORMATS[format].module}")
-
-
-def is_stream(path: Path) -> bool:
-    return str(path) == "/dev/stdout" or path.is_fifo() or path.is_char_device()
 
 
 def format_to_write(path: Path) -> str:

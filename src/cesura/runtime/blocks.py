@@ -8,6 +8,7 @@ from cesura.runtime.files import PathLike
 from cesura.runtime.text import NOT_TEXT, encoding_of, open_bytes
 
 BLOCK_BYTES = 1 << 20
+_LONGEST_WORD_BYTES = 4 << 20
 
 
 class NotText(CesuraError):
@@ -24,8 +25,14 @@ def text_blocks(path: PathLike, encoding: str | None = None) -> Iterator[bytes]:
         if b"\r" in block:
             block = block.replace(b"\r\n", b"\n")
             block = block[:-1].replace(b"\r", b"\n") + block[-1:]  # A last CR waits for its LF.
-        stop = block.rfind(b"\n") + 1 or (block.rfind(b" ") + 1 if len(block) > BLOCK_BYTES else 0)
+        stop = block.rfind(b"\n") + 1 or (
+            max(map(block.rfind, b" \t")) + 1 if len(block) > BLOCK_BYTES else 0
+        )
         rest = block[stop:]
+        if len(rest) > _LONGEST_WORD_BYTES:
+            raise NotText(
+                f"has a word of over {_LONGEST_WORD_BYTES >> 20} MB; put spaces between words", path
+            )
         if stop:
             yield block[:stop]
     yield rest + b"\n"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cesura.runtime.cluster import cluster_map
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.files import is_stream
 from cesura.runtime.progress import log
 from cesura.runtime.threads import Item, Result
 
@@ -42,7 +43,7 @@ class Failures:
 
     def output(self, path: Path) -> Path:
         """Where to write: part of a result must not replace an earlier whole one, or pass for it."""
-        if not self.errors or (path.exists() and not path.is_file()):
+        if not self.errors or is_stream(path):
             return path
         self._drafts.append(path.with_stem(f"{path.stem}.partial"))
         return self._drafts[-1]

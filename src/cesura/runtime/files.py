@@ -1,8 +1,10 @@
 """Atomic writes, and the cache folder."""
 
 import os
+import re
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +12,17 @@ from pathlib import Path
 from cesura.runtime.errors import CesuraError
 
 PathLike = str | os.PathLike[str]
+_DESCRIPTORS = {"/dev/stdout": 1, "/dev/stderr": 2}
+
+
+def _descriptor(path: Path) -> int | None:
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", str(path))
+    return int(numbered[1]) if numbered else _DESCRIPTORS.get(str(path))
+
+
+def is_stream(path: Path) -> bool:
+    """Whether it is a pipe, a device, or a descriptor such as /dev/stdout, wherever the shell points that."""
+    return _descriptor(path) is not None or path.is_fifo() or path.is_char_device()
 
 
 def check_writable(path: PathLike) -> None:
@@ -27,8 +40,10 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a draft path, with the same ending, that replaces `path` only if the block succeeds."""
     check_writable(path)
     path = Path(path)
-    if path.exists() and not path.is_file():
-        yield path  # A pipe or device, such as /dev/stdout, must not be replaced.
+    if is_stream(path):
+        with tempfile.TemporaryDirectory() as folder:
+            yield (draft := Path(folder, path.name))
+            _pour(draft, path)
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -45,6 +60,16 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         raise CesuraError(f"could not be written: {error.strerror or error}", path) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _pour(draft: Path, stream: Path) -> None:
+    """Opening a descriptor by its name would empty a file that the shell is appending to."""
+    number = _descriptor(stream)
+    with (
+        draft.open("rb") as source,
+        stream.open("wb") if number is None else os.fdopen(os.dup(number), "wb") as sink,
+    ):
+        shutil.copyfileobj(source, sink)
 
 
 def cache_folder(name: str) -> Path:

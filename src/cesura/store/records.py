@@ -65,7 +65,7 @@ def read_record(path: PathLike) -> Record:
             raise CesuraError(f"has format version {tree['version']}; upgrade Cesura to open it", path)
         arrays = _map_arrays(Path(path))
         return build(tree["model"], "")
-    except (SafetensorError, AttributeError, KeyError, TypeError, ValueError) as error:
+    except (SafetensorError, AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise CesuraError("is truncated or not a Cesura model; copy or train it again", path) from error
 
 
