@@ -1,11 +1,13 @@
 """Sparse matrices with a row for each document and a column for each term."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from cesura.runtime.arrays import Floats, Ints
 
-Counts = csr_array  # float32, so that a count may be an expectation
+Counts: TypeAlias = csr_array  # float32, so that a count may be an expectation
 
 
 def count_terms(

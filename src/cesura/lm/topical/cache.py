@@ -2,8 +2,8 @@
 
 from typing import ClassVar
 
-from cesura.lm.topical.model import CACHE, Cache, TopicalModel
-from cesura.lm.topical.sources import Source
+from cesura.lm.topical.model import CACHE, TopicalModel
+from cesura.lm.topical.sources import Cache, Source
 
 
 class CacheModel(TopicalModel):

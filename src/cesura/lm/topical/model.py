@@ -7,12 +7,11 @@ Linear:  P(w | H) is in proportion to  b(w) + sum_i weight_i s_i(w).
 from __future__ import annotations
 
 from copy import copy
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import asdict, astuple, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from scipy.sparse import eye_array
 from threadpoolctl import threadpool_limits
 
 from cesura.lm.conversation.context import Context
@@ -23,7 +22,7 @@ from cesura.lm.scaling import SMALLEST_PROBABILITY, ScaledModel, Scaler
 from cesura.lm.topical.backoff import Backoff, Distributions
 from cesura.lm.topical.history import MEMORY, History
 from cesura.lm.topical.passages import Passages, Training
-from cesura.lm.topical.sources import Follower, Pairs, Recipe, Source, Tuning
+from cesura.lm.topical.sources import Cache, Follower, Footing, Recipe, Source, Tuning
 from cesura.lm.widened import normalised_model
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.threads import parallel_map, spans
@@ -37,34 +36,6 @@ CACHE = "cache"
 LARGEST_SIZE = 2_000
 _BATCH_WORDS = 1 << 14
 _LIMITS = Tuning(1e9, 1e6, 1e3, 2, 1e3)
-
-
-class Cache(Pairs):
-    """Each word of the history raises itself."""
-
-    @classmethod
-    def estimate(cls, passages: Passages, recipe: Recipe) -> Self:
-        return cls.over(passages.counts.shape[1])
-
-    @classmethod
-    def over(cls, vocabulary_size: int) -> Self:
-        return cls(eye_array(vocabulary_size, dtype=np.float32, format="csr"))
-
-
-@dataclass(frozen=True)
-class Footing:
-    """The base, given that a word comes, at each position of a corpus."""
-
-    logprobs: Floats  # of the word that came
-    distributions: Distributions
-    linear: bool
-
-    def terms(self, follower: Follower, tuning: Tuning, positions: Ints) -> Floats:
-        """`own` and `mean`, such that the source alone makes P = b (1 + weight own) / (1 + weight mean)."""
-        terms = follower.terms(tuning, positions, self.distributions)
-        if self.linear:
-            terms[0] /= np.maximum(np.exp(self.logprobs[positions]), SMALLEST_PROBABILITY)
-        return terms
 
 
 class TopicalModel(ScaledModel):
@@ -197,7 +168,9 @@ class TopicalModel(ScaledModel):
         return model
 
     def describe(self) -> dict[str, Any]:
-        facts = asdict(self.recipe) if self.recipe.method != CACHE else {"linear": self.recipe.linear}
+        facts: dict[str, Any] = (
+            asdict(self.recipe) if self.recipe.method != CACHE else {"linear": self.recipe.linear}
+        )
         for name, tuning in self.tunings.items():
             facts[name] = {knob: getattr(tuning, knob) for knob in ("weight", *self.knobs(name))}
         return facts | {"base": {"kind": self.base.kind} | self.base.describe()}
@@ -219,9 +192,9 @@ class TopicalModel(ScaledModel):
         model = cls(base, reference, recipe, unigram)
         if (method := recipe.method) != CACHE:
             model.sources[method] = cls.methods[method].from_record(record.parts[method], len(unigram))
-        model.tunings = {name: Tuning(**tuning) for name, tuning in dict(stored["tunings"]).items()}
-        for name, tuning in model.tunings.items():
-            values = np.array(astuple(tuning), float)
+        for name, knobs in dict(stored["tunings"]).items():
+            model.tunings[name] = Tuning(**{knob: float(value) for knob, value in dict(knobs).items()})
+            values = np.array(astuple(model.tunings[name]))
             sound = (values <= astuple(_LIMITS)).all() and values[0] >= 0 and (values[1:] >= 1e-3).all()
             if not sound or name not in model.sources:
                 raise ValueError(f"the tuning of {name} is out of range")

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.sparse import eye_array
 
 from cesura.corpus.vocabulary import END
+from cesura.lm.scaling import SMALLEST_PROBABILITY
 from cesura.lm.topical.backoff import Distributions
 from cesura.lm.topical.boosts import Boost, SparseBoost
 from cesura.lm.topical.history import Batch, History
@@ -77,6 +79,18 @@ class Pairs(Source):
         return cls(table)
 
 
+class Cache(Pairs):
+    """Each word of the history raises itself."""
+
+    @classmethod
+    def estimate(cls, passages: Passages, recipe: Recipe) -> Self:
+        return cls.over(passages.counts.shape[1])
+
+    @classmethod
+    def over(cls, vocabulary_size: int) -> Self:
+        return cls(eye_array(vocabulary_size, dtype=np.float32, format="csr"))
+
+
 @dataclass(frozen=True)
 class Follower:
     """Sources at work on one corpus: position i is served by `sources[serving[i]]`, if there is one."""
@@ -114,6 +128,22 @@ class Follower:
                 order, batch = self.history.batch(positions[places])
                 queries = self.history.queries(batch.anchors, tuning.span, tuning.others, len(self.unigram))
                 yield places[order], batch, source.boost(queries, tuning.sharpness)
+
+
+@dataclass(frozen=True)
+class Footing:
+    """The base, given that a word comes, at each position of a corpus."""
+
+    logprobs: Floats  # of the word that came
+    distributions: Distributions
+    linear: bool
+
+    def terms(self, follower: Follower, tuning: Tuning, positions: Ints) -> Floats:
+        """`own` and `mean`, such that the source alone makes P = b (1 + weight own) / (1 + weight mean)."""
+        terms = follower.terms(tuning, positions, self.distributions)
+        if self.linear:
+            terms[0] /= np.maximum(np.exp(self.logprobs[positions]), SMALLEST_PROBABILITY)
+        return terms
 
 
 def masses(queries: Counts) -> Floats:

@@ -28,7 +28,7 @@ _KNOBS = {  # each one's step, least and most
 }
 _LEAST_GAIN_NATS = 2.0
 _DOUBTING_WORDS = 5  # imagined words that no source foresaw, which keep the weights small on little evidence
-_ROUNDS, _SETTLED = 500, 1e-4
+_ROUNDS, _SETTLED, _NEGLIGIBLE = 500, 1e-4, 1e-3
 
 
 def tune(model: TopicalModel, names: list[str], dev: Corpus, ngram: NormalisedModel) -> float:
@@ -99,6 +99,7 @@ def fit_weights(terms: Floats) -> tuple[Floats, float]:
         previous, weights = weights, weights * ratios**1.5
         if np.abs(weights - previous).max() < _SETTLED:
             break
+    weights[weights < _NEGLIGIBLE] = 0  # so that scoring skips the source
     return weights / scales, float(np.log((1 + weights @ own) / (1 + weights @ mean)).sum())
 
 
