@@ -35,7 +35,7 @@ def train_events(
     ] = None,
     em_rounds: Annotated[int, typer.Option(min=1, help="Rounds of EM over unlabelled gaps.")] = 2,
     epochs: Annotated[
-        int | None, typer.Option(min=0, help="The tagger's passes; 0 for no tagger. [default: by size]")
+        int | None, typer.Option(min=0, help="Passes of each tagger network; 0 for none. [default: by size]")
     ] = None,
     width: Annotated[int, typer.Option(min=1, help="Units in each of the tagger's layers.")] = 96,
     no_disguise: Annotated[

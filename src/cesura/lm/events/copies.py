@@ -1,6 +1,7 @@
 """Cues for words that are said again. A repair is a rough copy of what it takes back."""
 
 from collections.abc import Callable
+from operator import itemgetter
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def rough_copies(streams: Streams, rarity: Floats) -> Floats:
     kept = np.flatnonzero(~streams["filler"])
     stream, fragment, rarity = streams["stream"][kept], streams["fragment"][kept], rarity[kept]
     stems = _classes(streams, lambda word: word.split("'")[0][:_STEM_LETTERS])[kept]
-    initials, openings = (_classes(streams, lambda word, n=n: word[:n])[kept] for n in (1, 2))
+    initials, openings = (_classes(streams, itemgetter(slice(letters)))[kept] for letters in (1, 2))
     single = np.array([len(word.rstrip("-")) == 1 for word in streams.types])[streams["type"][kept]]
     found = np.zeros((ROUGH_CUES, len(kept)), np.float32)
     near, (ahead, behind), gaps, spans = np.split(found, np.cumsum([2 * _NEAR, 2, 3]))

@@ -65,7 +65,7 @@ def train_tagger(
         tagger, streams = Tagger([weights], targets, extras), _repeated(streams)
         state = jax.tree.map(jnp.array, weights), optimiser.init(weights)
         for epoch in range(1, epochs + 1):
-            seen = disguise(streams, lexicon, rng, reading=True) if settings.disguise else streams
+            seen = disguise(streams, lexicon, rng, for_tagger=True) if settings.disguise else streams
             batches = _bundles(seen, tagger, lexicon, bundles, rng)
             for bundle in track(batches, f"{title}, pass {epoch} of {epochs}", bundles):
                 state = learn(state, bundle)

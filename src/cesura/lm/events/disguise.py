@@ -16,7 +16,7 @@ from cesura.lm.events.streams import OTHERS, Streams
 from cesura.runtime.arrays import Bools, Floats, Ints
 
 _PLAIN, _RECOGNISED, _PREPARED, _UNTIMED, _ROUGHLY_TIMED = range(5)
-_SHARES = (0.4, 0.2, 0.29, 0.08, 0.03)
+_SHARES, _TAGGER_SHARES = (0.4, 0.2, 0.29, 0.08, 0.03), (0.6, 0.1, 0.21, 0.06, 0.03)
 _WORST_ERROR_RATES = np.array([0, 0.3, 0.6, 0.1, 0.1])
 _SPEAKERS_UNKNOWN = np.array([0, 0.5, 0.8, 0.5, 0.3])
 _WITHOUT_SOUND = 0.2
@@ -26,14 +26,14 @@ _OPENER_SHARE = 0.28  # of the times that a word is said
 
 
 def disguise(
-    streams: Streams, lexicon: Lexicon, rng: np.random.Generator, *, reading: bool = False
+    streams: Streams, lexicon: Lexicon, rng: np.random.Generator, *, for_tagger: bool = False
 ) -> Streams:
     """`streams` has its labels and its `event` as columns, and they stay with their words.
 
-    `reading` is for a learner that reads the words too.
+    The tagger reads the words too, and has more to learn from plain ones.
     """
     talks = int(streams["talk"].max()) + 1
-    styles = rng.choice(len(_SHARES), talks, p=_SHARES)
+    styles = rng.choice(len(_SHARES), talks, p=_TAGGER_SHARES if for_tagger else _SHARES)
     speakers, fillers, errors, phones, audio = rng.random((5, talks))
     pause, talk = streams["pause"], streams["talk"]
     gapless = np.bincount(talk, (pause > 0.001) & (pause < 0.3)) < _GAPLESS * np.bincount(talk)
@@ -50,7 +50,7 @@ def disguise(
     hesitant = streams["filler"] | streams["fragment"] | (prepared[talk] & _label(streams, REPARANDUM))
     dropped = rng.random(len(streams)) < (2 * fillers * recognised + 0.7 * prepared)[talk]
     streams = _without(streams, hesitant & dropped & ~_label(streams, SENTENCE) & ~streams.last)
-    if reading:
+    if for_tagger:
         streams = _without_openers(streams, prepared[streams["talk"]], rng)
     streams = _as_prepared(streams, prepared[streams["talk"]], rng)
     streams = _misheard(streams, (errors * _WORST_ERROR_RATES[styles])[streams["talk"]], rng)
