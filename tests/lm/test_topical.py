@@ -314,3 +314,11 @@ def test_the_command_trains_a_model_that_predicts(run, tmp_path):
         sum(entry["probability"] for entry in following if entry["word"][:2] == f"t{n}") for n in range(6)
     ]
     assert topics[3] > sum(topics) / 2
+
+
+@pytest.mark.parametrize("wrong", ["many", -1, float("nan"), 1e30])
+def test_a_damaged_tuning_is_refused(wrong):
+    record = trained("cache").to_record()
+    record.settings["tunings"]["cache"]["weight"] = wrong
+    with pytest.raises(ValueError, match=r"float|out of range"):
+        model_from_record(record)
