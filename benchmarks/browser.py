@@ -103,17 +103,17 @@ def long_recording():
         sys.exit("This part needs Chromium")
     rows = []
     with (
-        _served(_three_hours()) as (port, _),
+        _served(_three_hours()) as (port, cpu),
         tempfile.TemporaryDirectory() as profile,
         chromium(profile) as page,
     ):
 
         def timed(label, action, condition="true"):
-            began = time.perf_counter()
+            began, spent = time.perf_counter(), cpu()
             action()
             page.until(condition)
             page.value("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
-            rows.append([label, f"{time.perf_counter() - began:.2f}"])
+            rows.append([label, f"{time.perf_counter() - began:.2f}", f"{cpu() - spent:.2f}"])
 
         def hear(row):
             page.open(f"http://127.0.0.1:{port}/recording?name=long&q=restaurant&at={row}")
@@ -135,4 +135,4 @@ def long_recording():
         timed("Switch to the clean view", lambda: page.press("v"))
         words = page.value("document.querySelectorAll('#transcript [data-word]').length")
         assert not page.errors, page.errors
-    table("One long recording", [f"Three hours, {words:,} tokens", "Seconds"], rows)
+    table("One long recording", [f"Three hours, {words:,} tokens", "Seconds", "The server's CPU"], rows)
