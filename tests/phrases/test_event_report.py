@@ -102,6 +102,11 @@ def test_the_measures_match_a_planted_source():
     assert report["entropy"]["word_bigram"]["I"] == pytest.approx(0.81 * 8 / 9, abs=0.08)
 
 
+def test_a_corpus_without_events_gains_nothing_by_them():
+    entropy = cesura.event_report(corpus_of(["a car", "a bike", "the car", "the bus"]))["entropy"]
+    assert [(row["G"], row["I"]) for row in entropy.values()] == [(0, 0), (0, 0)]
+
+
 def test_the_command_reports_on_four_lines(tmp_path):
     (tmp_path / "a.txt").write_text("uh a car\na [cough] bike\nthe car\nthe bus\n")
     lines = (

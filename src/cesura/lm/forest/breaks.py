@@ -49,6 +49,8 @@ class Classifier:
 
     def posteriors(self, corpus: Corpus) -> Floats:
         """For each position, the probability that a sentence ends after the word; NaN without times."""
+        if not corpus.has_times:
+            return np.full(len(corpus), np.nan)
         streams = streams_of(corpus)
         if self.causal:  # A word that is still going on at the next one's onset has no known duration.
             overlap = np.nan_to_num(streams["end"] - streams.following(streams["start"])).clip(0)

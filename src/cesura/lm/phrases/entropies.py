@@ -1,6 +1,6 @@
 """Do events predict words? Rose and Riccardi's measures, in bits, on held-out text."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +10,13 @@ import polars as pl
 from cesura.corpus.background import CLASSES
 from cesura.corpus.vocabulary import END, Vocabulary
 from cesura.lm.phrases.acquiring import MOST_PHRASES, acquire, log_likelihood
-from cesura.lm.phrases.book import Phrasebook
+from cesura.lm.phrases.book import NO_TOKENS, Phrasebook
 from cesura.lm.phrases.tokens import bounds_of
 from cesura.lm.steps import Steps
 from cesura.runtime.arrays import Ints
 
 _BIT = np.log(2)
+_FEWEST_WORDS = 10  # after a class of event, for its information to be worth reporting
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +28,20 @@ class Texts:
     test: pl.DataFrame
     words: int
 
-    def keeping(self, classes: Collection[str]) -> list[Steps]:
-        """Each text, with the other events dropped."""
-        token = pl.col("token")
-        kept = (token < self.words) | token.is_in([self.words + CLASSES.index(name) for name in classes])
-        tables = (table.filter(kept) for table in (self.train, self.dev, self.test))
-        return [Steps(table["token"].to_numpy(), bounds_of(table)) for table in tables]
+    def seen(self, classes: Collection[str]) -> list[str]:
+        """Those of the classes that the training text holds."""
+        return [name for name in classes if self.words + CLASSES.index(name) in self.train["token"]]
+
+    def keeping(self, classes: Sequence[str]) -> list[Steps]:
+        """Each text, with `classes[i]` as the token `words + i`, and the other events dropped."""
+        renumbered = np.append(np.arange(self.words), np.full(len(CLASSES), -1))
+        for token, name in enumerate(classes, self.words):
+            renumbered[self.words + CLASSES.index(name)] = token
+        tables = (
+            t.with_columns(token=renumbered[t["token"].to_numpy()]) for t in (self.train, self.dev, self.test)
+        )
+        kept = (table.filter(pl.col("token") >= 0) for table in tables)
+        return [Steps(table["token"].to_numpy(), bounds_of(table)) for table in kept]
 
 
 def tokenised(stream: pl.DataFrame, vocabulary: Vocabulary, numbers: Collection[str]) -> pl.DataFrame:
@@ -46,21 +55,21 @@ def tokenised(stream: pl.DataFrame, vocabulary: Vocabulary, numbers: Collection[
     return stream.select("utterance", token=pl.coalesce(event, word))
 
 
-def _entropy(book: Phrasebook, text: Steps, given: Ints) -> float:
+def _entropy(book: Phrasebook, text: Steps, given: Ints = NO_TOKENS) -> float:
     predicted = len(text.targets) - np.isin(text.ids, given).sum()
     return float(-log_likelihood(book, text, given) / predicted / _BIT)
 
 
-def _fitted(texts: Texts, classes: Collection[str], most: int) -> tuple[Phrasebook, Steps]:
+def _fitted(texts: Texts, classes: Sequence[str], most: int) -> tuple[Phrasebook, Steps]:
     train, dev, test = texts.keeping(classes)
-    return acquire(train, dev, np.arange(texts.words + len(CLASSES)) > END, 2, most), test
+    return acquire(train, dev, np.arange(texts.words + len(classes)) > END, 2, most), test
 
 
 def entropy_row(texts: Texts, *, phrases: bool) -> dict[str, Any]:
     """H(W) without events; H(W' | d) a token, with events as tokens; and H(W | d) a word, given them."""
-    events = texts.words + np.arange(len(CLASSES))
-    plain, full = (_fitted(texts, classes, MOST_PHRASES * phrases) for classes in ((), CLASSES))
-    without, as_tokens, given = _entropy(*plain, events), _entropy(*full, events[:0]), _entropy(*full, events)
+    plain, full = (_fitted(texts, classes, MOST_PHRASES * phrases) for classes in ((), texts.seen(CLASSES)))
+    without, as_tokens = _entropy(*plain), _entropy(*full)
+    given = _entropy(*full, np.arange(texts.words, full[0].tokens))
     return {
         "H": without,
         "H_events_as_tokens": as_tokens,
@@ -80,7 +89,7 @@ def class_row(texts: Texts, name: str, without: float) -> dict[str, Any]:
         return dict.fromkeys(("I", "G", "KL"))
     return {
         "I": _information(train, test, token, texts.words),
-        "G": without - _entropy(*_fitted(texts, [name], 0), np.zeros(0, int)) if token in test.ids else None,
+        "G": without - _entropy(*_fitted(texts, [name], 0)) if token in test.ids else None,
         "KL": float(np.log2(len(shares)) + shares @ np.log2(shares)),
     }
 
@@ -96,7 +105,7 @@ def _words_after(text: Steps, token: int, words: int) -> Ints:
 def _information(train: Steps, test: Steps, token: int, words: int) -> float | None:
     """H(W) - H(W | d) over the test words after d. P(w | d) backs off to the unigram, by Witten-Bell."""
     seen, fresh = _words_after(train, token, words), _words_after(test, token, words)
-    if not len(seen) or not len(fresh):
+    if min(len(seen), len(fresh)) < _FEWEST_WORDS:
         return None
     unigram = np.bincount(train.ids[train.ids < words], minlength=words) + 0.5
     counts, kinds = np.bincount(seen, minlength=words), len(np.unique(seen))
