@@ -31,6 +31,9 @@ def rescore(
     rerank: Annotated[
         list[Path] | None, typer.Option(help="Lists with references, to train a reranker on.")
     ] = None,
+    propose: Annotated[
+        bool, typer.Option("--propose", help="Let the reranker add similar utterances' references too.")
+    ] = False,
     ref: Annotated[
         Path | None, typer.Option(help="References for --tune and --rerank, if they lack them.")
     ] = None,
@@ -59,6 +62,7 @@ def rescore(
         tune=tune or None,
         ref=ref,
         rerank=rerank or None,
+        propose=propose,
         weights=dict(map(_weight, weight)) if weight else weights,
         audio=audio,
         no_prosody=no_prosody,

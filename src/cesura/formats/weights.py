@@ -27,6 +27,7 @@ class SavedWeights:
 
 
 class _Reranker(msgspec.Struct):
+    proposes: bool
     unit: float
     hashes: list[int]
     weights: list[float]
@@ -50,6 +51,7 @@ def write_weights(saved: SavedWeights, path: PathLike) -> None:
     if reranker := saved.reranker:
         examples, profiles = reranker.examples, reranker.examples.profiles
         stored = _Reranker(
+            reranker.proposes,
             reranker.unit,
             reranker.hashes.tolist(),
             reranker.weights.tolist(),
@@ -112,6 +114,5 @@ def _reranker(stored: _Reranker) -> "Reranker":
     )
     if not sound:
         raise ValueError("its arrays do not fit together")
-    return Reranker(
-        stored.unit, Examples(stored.types, rarities, profiles, stored.references), hashes, weights
-    )
+    examples = Examples(stored.types, rarities, profiles, stored.references)
+    return Reranker(stored.unit, examples, hashes, weights, stored.proposes)

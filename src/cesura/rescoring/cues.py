@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from hashlib import blake2b
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from cesura.hypotheses.alternatives import Alternatives
 from cesura.hypotheses.words import Words, spoken_words
 from cesura.rescoring.lists import posteriors, spread
+from cesura.rescoring.weights import PROPOSED
 from cesura.runtime.arrays import Floats, Ints
 
 Cues = tuple[Ints, Ints, Floats]  # hypotheses, hashes (uint64), values
@@ -31,7 +33,9 @@ class Evidence:
         self.counts, self.prompted = (
             _counts(texts, len(self.hashes)) for texts in (self.words, self.prompts)
         )
-        shares = posteriors(-_SHARPNESS * self.deficits, self.bounds)
+        votes = lists.hypotheses.get_column(PROPOSED, default=pl.zeros(len(self.words), eager=True))
+        self.votes = votes.fill_null(0).to_numpy()  # above 0 for a hypothesis that the recogniser never gave
+        shares = posteriors(np.where(self.votes, -np.inf, -_SHARPNESS * self.deficits), self.bounds)
         by_list = sparse.csr_array((shares, np.arange(len(shares)), self.bounds))
         self.heard = by_list @ self.counts.sign()  # (utterances, types): the chance that a word was said
 
@@ -59,7 +63,9 @@ class Evidence:
         sizes, firsts = self.words.sizes, spread(self.bounds[:-1], self.bounds)
         rows = np.arange(len(sizes))
         longer = (sizes - sizes[firsts]).clip(-_MOST_LENGTH, _MOST_LENGTH) + _MOST_LENGTH
-        for key in (np.minimum(rows - firsts, _MOST_RANKS), np.minimum(sizes, _MOST_LENGTH), longer):
+        given = np.cumsum(self.votes == 0)
+        ranks = np.where(self.votes, _MOST_RANKS + 1, np.minimum(given - given[firsts], _MOST_RANKS))
+        for key in (ranks, np.minimum(sizes, _MOST_LENGTH), longer):
             yield rows, key.astype(np.uint64), np.ones(len(rows))
 
     def _pairs(self) -> Iterator[Cues]:
@@ -69,7 +75,10 @@ class Evidence:
         if not len(rows):
             return
         owners = self.owners[rows]
-        yield rows, words, counts * self.heard[owners, changes.col]
+        heard = self.heard[owners, changes.col]
+        yield rows, words, counts * heard
+        for key in (words, np.zeros_like(words)):
+            yield rows[heard == 0], key[heard == 0], counts[heard == 0]
         echoed = self.prompted[owners, changes.col] > 0
         for key in (words, np.zeros_like(words)):
             yield rows[echoed], key[echoed], counts[echoed]

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from cesura.hypotheses.words import Words
+from cesura.metrics.word_errors import align_ids
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.kernels import kernel
 
@@ -19,6 +21,11 @@ def log_totals(scores: Floats, bounds: Ints) -> Floats:
 
 def posteriors(scores: Floats, bounds: Ints) -> Floats:
     return np.exp(scores - spread(log_totals(scores, bounds), bounds))
+
+
+def distances(first: Words, second: Words) -> Ints:
+    """The edits between each pair of texts."""
+    return align_ids(first.ids, first.bounds, second.ids, second.bounds).per_pair
 
 
 def winners(scores: Floats, bounds: Ints) -> Ints:

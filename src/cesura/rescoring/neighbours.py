@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from cesura.hypotheses.words import Words, spoken_words
-from cesura.metrics.word_errors import align_ids
 from cesura.rescoring.cues import Evidence
+from cesura.rescoring.lists import distances
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.threads import spans
 
@@ -17,7 +17,7 @@ _NEIGHBOURS = 30
 _SHARPNESSES = (8, 25)  # of the softmax over the neighbours' cosines
 _LEAST_COSINE = 0.2
 _PROMPT_SHARE = 0.4
-_LISTS_AT_ONCE = 128
+_LISTS_AT_ONCE, _ROWS_AT_ONCE = 128, 2048
 RISKS = 2 * len(_SHARPNESSES)
 
 
@@ -31,38 +31,42 @@ class Examples:
     references: list[str]
 
     @classmethod
-    def of(cls, evidence: Evidence, references: Words, rows: Ints) -> "Examples":
+    def of(cls, evidence: Evidence, references: list[str], rows: Ints) -> "Examples":
         types = evidence.prompts.types
         bags = [bag[rows] for bag in _bags(evidence, types)]
         counts = np.concatenate([bag.sign().sum(axis=0) for bag in bags])
         rarities = np.sqrt(np.log((len(rows) + 1) / (counts + 0.5)))
-        texts = [" ".join(references[row]) for row in rows.tolist()]
-        return cls(types, rarities, _profiles(bags, rarities), texts)
+        return cls(types, rarities, _profiles(bags, rarities), [references[row] for row in rows.tolist()])
 
-    def risks(self, evidence: Evidence, barred: tuple[Ints, Ints] | None = None) -> Floats:
-        """Shape (hypotheses, RISKS): the errors that each would have, were its neighbours' references true.
+    def nearest(self, evidence: Evidence, barred: tuple[Ints, Ints] | None = None) -> tuple[Ints, Floats]:
+        """For each list, its nearest examples, and their cosines; 0 for those that are not near.
 
         `barred` gives a group for each utterance and each example; none is a neighbour within its own group.
         """
-        profiles, count = _profiles(_bags(evidence, self.types), self.rarities), len(self.references)
-        said, bounds = self._said.like(evidence.words), evidence.bounds
-        risks, nearest = np.zeros((bounds[-1], RISKS)), min(_NEIGHBOURS, count)
-        for span in spans(profiles.shape[0], _LISTS_AT_ONCE):
+        profiles = _profiles(_bags(evidence, self.types), self.rarities)
+        shape = profiles.shape[0], min(_NEIGHBOURS, len(self.references))
+        found, nearness = np.empty(shape, np.int64), np.empty(shape)
+        for span in spans(len(found), _LISTS_AT_ONCE):
             cosines = (profiles[span] @ self._by_word).toarray()
             if barred:
                 cosines[barred[0][span, None] == barred[1]] = 0
-            found = np.argpartition(cosines, count - nearest, axis=1)[:, -nearest:]
-            rows = np.arange(bounds[span.start], bounds[span.stop])
-            owners = evidence.owners[rows] - span.start
-            cosines, found = np.take_along_axis(cosines, found, axis=1)[owners], found[owners]
-            near = cosines > _LEAST_COSINE
-            texts = said.take(found[near]), evidence.words.take(rows[np.nonzero(near)[0]])
-            distances = np.zeros(near.shape)
-            distances[near] = align_ids(texts[0].ids, texts[0].bounds, texts[1].ids, texts[1].bounds).per_pair
+            found[span] = np.argpartition(cosines, -shape[1], axis=1)[:, -shape[1] :]
+            nearness[span] = np.take_along_axis(cosines, found[span], axis=1)
+        return found, nearness * (nearness > _LEAST_COSINE)
+
+    def risks(self, evidence: Evidence, barred: tuple[Ints, Ints] | None = None) -> Floats:
+        """Shape (hypotheses, RISKS): each one's errors, were its neighbours' references true."""
+        found, nearness = self.nearest(evidence, barred)
+        said, risks = self._said.like(evidence.words), np.zeros((len(evidence.owners), RISKS))
+        for span in spans(len(risks), _ROWS_AT_ONCE):
+            cosines = nearness[evidence.owners[span]]
+            rows, ranks = np.nonzero(cosines)
+            errors, texts = np.zeros(cosines.shape), found[evidence.owners[span][rows], ranks]
+            errors[rows, ranks] = distances(said.take(texts), evidence.words.take(span.start + rows))
             for index, sharpness in enumerate(_SHARPNESSES):
                 shares = np.exp(sharpness * cosines)
-                risks[rows, 2 * index] = (shares * distances).sum(axis=1) / shares.sum(axis=1)
-            risks[rows, 1::2] = risks[rows, ::2] * cosines.max(axis=1, keepdims=True) ** 2
+                risks[span, 2 * index] = (shares * errors).sum(axis=1) / shares.sum(axis=1)
+            risks[span, 1::2] = risks[span, ::2] * cosines.max(axis=1, keepdims=True) ** 2
         return risks
 
     @cached_property

@@ -1,6 +1,6 @@
 """A discriminative reranker: a linear model of which hypothesis in a list has the fewest errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -10,10 +10,12 @@ from cesura.hypotheses.alternatives import Alternatives
 from cesura.rescoring.cues import Evidence, deficits
 from cesura.rescoring.lists import log_totals, posteriors, spread
 from cesura.rescoring.neighbours import MOST_EXAMPLES, RISKS, Examples
+from cesura.rescoring.proposals import with_proposals
+from cesura.rescoring.weights import RERANKER
 from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.progress import track
 
-DENSE = 3 + RISKS
+DENSE = 7 + RISKS
 _PENALTY = 5.0
 _MARGIN, _STRICTNESS = 4.0, 8.0  # nats for each error beyond a list's fewest
 _STEPS = 40
@@ -27,6 +29,10 @@ class Reranker:
     examples: Examples
     hashes: Ints  # uint64, rising
     weights: Floats  # for the DENSE features, and then for each hash
+    proposes: bool
+
+    def extend(self, lists: Alternatives) -> Alternatives:
+        return with_proposals(lists, self.examples, self.unit) if self.proposes else lists
 
     def score(self, lists: Alternatives) -> Floats:
         evidence = Evidence(lists, self.unit)
@@ -38,15 +44,18 @@ class Reranker:
         return scores
 
 
-def train_reranker(lists: Alternatives, held_out: Bools) -> tuple[Reranker, Floats]:
-    """A reranker trained on all the lists, and the `held_out` ones' scores from rerankers that were not."""
+def train_reranker(lists: Alternatives, held_out: Bools, proposes: bool) -> tuple[Reranker, Alternatives]:
+    """A reranker trained on all the lists; and the `held_out` ones, scored by rerankers that were not."""
     behind = deficits(lists)
     unit = float(np.median(behind[behind > 0])) if behind.any() else 1.0
-    evidence, groups, bounds = Evidence(lists, unit), _groups(lists), lists.bounds
+    evidence, groups = Evidence(lists, unit), _groups(lists)
     kept = np.unique(np.linspace(0, len(lists) - 1, MOST_EXAMPLES).astype(np.int64))
-    examples = Examples.of(evidence, lists.references, kept)
+    examples = Examples.of(evidence, lists.utterances["ref"].to_list(), kept)
+    if proposes:
+        lists = with_proposals(lists, examples, unit, (groups, groups[kept]))
+        evidence = Evidence(lists, unit)
     hashes, features = _features(evidence, examples.risks(evidence, (groups, groups[kept])))
-    errors = lists.errors()
+    errors, bounds = lists.errors(), lists.bounds
     excess = errors - spread(np.minimum.reduceat(errors, bounds[:-1]), bounds)
 
     def fit(chosen: Bools) -> Floats:
@@ -60,8 +69,9 @@ def train_reranker(lists: Alternatives, held_out: Bools) -> tuple[Reranker, Floa
         scores[rows] = features[rows] @ fit(folds != fold)
     weights = fit(np.ones(len(lists), bool)).round(4)
     used = weights[DENSE:] != 0
-    reranker = Reranker(unit, examples, hashes[used], np.append(weights[:DENSE], weights[DENSE:][used]))
-    return reranker, scores[spread(held_out, bounds)]
+    weights = np.append(weights[:DENSE], weights[DENSE:][used])
+    scored = replace(lists, hypotheses=lists.hypotheses.with_columns(**{RERANKER: scores}))
+    return Reranker(unit, examples, hashes[used], weights, proposes), scored.take(np.flatnonzero(held_out))
 
 
 def _groups(lists: Alternatives) -> Ints:
@@ -71,7 +81,9 @@ def _groups(lists: Alternatives) -> Ints:
 
 
 def _dense(evidence: Evidence, risks: Floats) -> Floats:
-    return np.column_stack([evidence.deficits, np.log1p(4 * evidence.deficits), evidence.words.sizes, risks])
+    shapes = np.column_stack([evidence.deficits, np.log1p(4 * evidence.deficits), evidence.words.sizes])
+    votes = evidence.votes[:, None]
+    return np.hstack([shapes, shapes * (votes > 0), np.sqrt(votes), risks])
 
 
 def _features(evidence: Evidence, risks: Floats) -> tuple[Ints, sparse.csr_array]:

@@ -8,7 +8,7 @@ from cesura.lm.ngram.model import NgramModel
 from cesura.lm.ngram.scoring import utterance_totals
 from cesura.lm.protocol import Model
 from cesura.rescoring.lists import spread
-from cesura.rescoring.weights import EMPTY, FIRST_PASS, PARTS, WORDS, unknown_words
+from cesura.rescoring.weights import EMPTY, FIRST_PASS, PARTS, PROPOSED, WORDS, unknown_words
 from cesura.runtime.arrays import Floats, Ints
 
 Columns = dict[str, Floats]
@@ -19,7 +19,7 @@ def given_columns(lists: Alternatives) -> Columns:
     sizes, table = lists.words.sizes, lists.hypotheses
     columns = {FIRST_PASS: table["score"].to_numpy(), WORDS: sizes, EMPTY: sizes == 0}
     for name in (*PARTS, *lists.columns):
-        if table[name].null_count() < table.height and name not in columns:
+        if table[name].null_count() < table.height and name not in (*columns, PROPOSED):
             values = table[name].to_numpy()
             values = np.where(np.isfinite(values), values, np.nan)
             lowest = np.nan_to_num(np.fmin.reduceat(values, lists.bounds[:-1]))

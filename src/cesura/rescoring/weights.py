@@ -9,6 +9,7 @@ from cesura.lm.ngram.model import NgramModel
 from cesura.runtime.arrays import Floats
 
 FIRST_PASS, WORDS, EMPTY, RERANKER = "score", "words", "empty", "reranker"
+PROPOSED = "proposed"  # a column that marks the hypotheses that the reranker added
 PARTS = ("acoustic", "language")  # of the first pass's score, where the recogniser gave them
 _DEFAULT_WEIGHT = 0.4  # for all the models together
 _DEFAULT_NATS_A_WORD = 3.0  # given back, or a model's costs would favour leaving words out

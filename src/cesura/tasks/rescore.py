@@ -40,6 +40,7 @@ def rescore(
     tune: Source | None = None,
     ref: PathLike | None = None,
     rerank: Source | None = None,
+    propose: bool = False,
     weights: PathLike | Mapping[str, float] | None = None,
     audio: PathLike | None = None,
     no_prosody: bool = False,
@@ -56,6 +57,8 @@ def rescore(
     """
     named, reading = named_models(models), reading | {"nbest": nbest}
     _check_request(tune, ref, rerank, weights, passes)
+    if propose and rerank is None:
+        raise CesuraError("--propose trains the reranker to add hypotheses; give --rerank too")
     _check_outputs(
         output, weights if tune is not None else None, [hypotheses, tune, rerank, ref, named.values()]
     )
@@ -71,12 +74,13 @@ def rescore(
         return Sheet(own, used, partial(prepared_batches, own, first, used, audio, language_code(language)))
 
     if tuning is not None:
-        from cesura.tasks.rescore_tuning import tuned
+        from cesura.tasks.rescore_tuning import tuned, with_reranker
 
         for name in sorted(set(given).symmetric_difference(own := given_columns(tuning)) - set(opened)):
             log.warning("Only one of the two sets of lists has the score %s, so it is left out", name)
         usable = [name for name in given if name in own]
-        saved, report = tuned(sheet_of(tuning, tune, opened), opened, usable, training, passes)
+        reranker, tuning = with_reranker(training, tuning, propose) if training else (None, tuning)
+        saved, report = tuned(sheet_of(tuning, tune, opened), opened, usable, reranker, passes)
         if isinstance(weights, str | OsPath):
             write_weights(saved, weights)
     if saved:
@@ -89,6 +93,7 @@ def rescore(
     else:
         chosen = _untuned(lists, opened, given, weights)
 
+    lists = saved.reranker.extend(lists) if saved and saved.reranker else lists
     sheet = sheet_of(lists, hypotheses, opened)
     if saved and saved.reranker and chosen.get(RERANKER):
         sheet.add_reranker(saved.reranker)

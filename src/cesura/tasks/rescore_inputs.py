@@ -14,7 +14,7 @@ from cesura.hypotheses.alternatives import Alternatives
 from cesura.hypotheses.nbest import HYPOTHESES
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.protocol import Model
-from cesura.rescoring.weights import EMPTY, RERANKER, WORDS
+from cesura.rescoring.weights import EMPTY, PROPOSED, RERANKER, WORDS
 from cesura.runtime.cluster import cluster_map
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from cesura.rescoring.batches import Batch
 
 Models = Model | PathLike | Iterable[Model | PathLike] | Mapping[str, Model | PathLike]
-_RESERVED = (*HYPOTHESES, WORDS, EMPTY, RERANKER, "first_pass", "confidences")
+_RESERVED = (*HYPOTHESES, WORDS, EMPTY, RERANKER, PROPOSED, "first_pass", "confidences")
 _BATCH_WORDS, _PRETRAINED_BATCH_WORDS = 30_000, 4_000
 
 
