@@ -263,3 +263,16 @@ def test_forged_arrays_are_refused_or_harmless(mixed, tmp_path):
         except CesuraError:
             refused += 1
     assert 5 < refused < 30
+
+
+def test_later_utterances_do_not_replace_a_conversations_earlier_ones(tmp_path):
+    for name, word in (
+        ("call_1", "zanzibar"),
+        ("call_2", "timbuktu"),
+        ("call_2", "kathmandu"),
+        ("call_1", "lima"),
+    ):
+        (tmp_path / "lists.jsonl").write_text(json.dumps({"id": name, "hyps": [{"text": word, "score": 0}]}))
+        cesura.index(tmp_path / "lists.jsonl", tmp_path / "index")
+    words = ("zanzibar", "timbuktu", "kathmandu", "lima")
+    assert [found(tmp_path / "index", word) for word in words] == [[], [], ["call_2"], ["call"]]

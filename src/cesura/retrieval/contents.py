@@ -133,6 +133,11 @@ class Contents:
     def with_column(self, column: pl.Series) -> "Contents":
         return replace(self, recordings=self.recordings.with_columns(column))
 
+    def utterance_names(self, recording: int) -> list[str]:
+        return self.tables["utterances"].values(
+            "name", slice(*self.bounds["utterances"][recording : recording + 2])
+        )
+
     def corpus(self, recording: int, language: str) -> Corpus:
         """A document's utterances are its sentences."""
         name = self.recordings["name"].alias("conversation")[recording : recording + 1]

@@ -67,10 +67,13 @@ class Index:
 
     def corpus(self, name: str) -> Corpus:
         """One recording's transcript, with where its audio is."""
-        recording = self.table.row(self.number_of(name), named=True)
-        segment = self.segments[recording["segment"]]
+        segment, row = self.home_of(name)
         with blaming(segment.path):
-            return segment.contents.corpus(recording["local"], self.language)
+            return segment.contents.corpus(row, self.language)
+
+    def home_of(self, name: str) -> tuple[Segment, int]:
+        segment, row = self.table.select("segment", "local").row(self.number_of(name))
+        return self.segments[segment], row
 
     def number_of(self, name: str) -> int:
         number = self.table["name"].index_of(name.encode(errors="replace").decode())

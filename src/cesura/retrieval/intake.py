@@ -93,16 +93,6 @@ def of_corpus(corpus: Corpus, rivals: pl.DataFrame | None = None) -> Contents:
     return Contents.of(recordings, {**parts, "passages": pl.DataFrame({"size": sizes})})
 
 
-def recording_names(alternatives: Alternatives) -> pl.Series:
-    """Each utterance's recording: its conversation, unless its words are timed on a clock of its own."""
-    timed = alternatives.hypotheses["starts"].gather(alternatives.bounds[:-1]).is_not_null()
-    timed = timed.cast(pl.Int8).alias("timed")
-    apart = (pl.col("start").is_null() & (pl.col("timed") > 0)).any().over("conversation")
-    apart &= pl.len().over("conversation") > 1
-    table = alternatives.utterances.with_columns(timed)
-    return table.select(pl.when(apart).then("id").otherwise("conversation").alias("conversation")).to_series()
-
-
 def of_alternatives(alternatives: Alternatives, language: str, audio: pl.DataFrame | None) -> Contents:
     """The best path is the transcript. Each recording's utterances must be adjacent, and named for it."""
     from cesura.hypotheses.posteriors import word_posteriors

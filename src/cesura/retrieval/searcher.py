@@ -14,9 +14,9 @@ from cesura.retrieval.detection import detect
 from cesura.retrieval.hits import Hit, occurrence_hits, passage_hits
 from cesura.retrieval.index import Index
 from cesura.retrieval.proximity import CANDIDATES, reranked
-from cesura.retrieval.queries import Queries, analysed, quoted
+from cesura.retrieval.queries import QUOTATION_MARKS, Queries, analysed, quoted
 from cesura.retrieval.ranking import Ranking, rank
-from cesura.runtime.arrays import Bools
+from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.threads import job_count, parallel_map, spans
 
@@ -72,7 +72,7 @@ class Searcher:
         """`query` (its place), `recording`, `rank` and `score`, which is that of its best passage."""
         size = _BATCH if self.proximity or self.feedback else max(_RANKED // depth, 1)
         size = min(size, -(-len(texts) // job_count()))
-        if self._concepts or self._topics:
+        if self._topics:
             size = min(size, _DENSE_CELLS // len(self.index.owners))
 
         def run_batch(span: slice) -> pl.DataFrame:
@@ -86,28 +86,27 @@ class Searcher:
 
     def _rank_recordings(self, texts: Sequence[str], depth: int) -> Ranking:
         """Recordings that hold a query's quotations come before those that do not."""
-        analyser, owners = self.index.analyser, self.index.owners
-        ranking = self._rank(analysed(texts, analyser, self.index.subwords), depth, grouped=True)[1]
-        for place, (phrases, alone) in enumerate(map(quoted, texts)):
-            if not phrases:
-                continue
-            if alone:
-                passages, occurrences = detect(self.index, phrases, self.least)
-                scores = occurrences.confidences
-            else:
-                query = analysed([texts[place]], analyser, self.index.subwords)
-                first = self._rank(query, depth, grouped=True, among=self._holding(phrases))[1]
-                held, rest = first.passages[0] >= 0, ranking.scores[place]
-                lift = rest[0] - first.scores[0, held].min() + 1 if held.any() else 0
-                passages = np.append(first.passages[0, held], ranking.passages[place, np.isfinite(rest)])
-                scores = np.append(first.scores[0, held] + max(lift, 0), rest[np.isfinite(rest)])
-            kept = np.sort(np.unique(owners[passages], return_index=True)[1])[: ranking.passages.shape[1]]
-            ranking.passages[place], ranking.scores[place] = -1, -np.inf
-            ranking.passages[place, : len(kept)], ranking.scores[place, : len(kept)] = (
-                passages[kept],
-                scores[kept],
-            )
+        ranking = self._rank(analysed(texts, self.index.analyser, self.index.subwords), depth, grouped=True)[
+            1
+        ]
+        for text, passages, scores in zip(texts, ranking.passages, ranking.scores, strict=True):
+            if QUOTATION_MARKS.search(text) and quoted(text)[0]:
+                found, merits = self._quoting(text, passages[passages >= 0], scores[passages >= 0], depth)
+                kept = np.sort(np.unique(self.index.owners[found], return_index=True)[1])[: len(passages)]
+                passages[:], scores[:] = -1, -np.inf
+                passages[: len(kept)], scores[: len(kept)] = found[kept], merits[kept]
         return ranking
+
+    def _quoting(self, text: str, passages: Ints, scores: Floats, depth: int) -> tuple[Ints, Floats]:
+        phrases, alone = quoted(text)
+        if alone:
+            passages, occurrences = detect(self.index, phrases, self.least)
+            return passages, occurrences.confidences
+        query = analysed([text], self.index.analyser, self.index.subwords)
+        first = self._rank(query, depth, grouped=True, among=self._holding(phrases))[1]
+        held = first.passages >= 0
+        lift = max(scores.max(initial=-np.inf) - first.scores[held].min(initial=np.inf) + 1, 0)
+        return np.append(first.passages[held], passages), np.append(first.scores[held] + lift, scores)
 
     def _rank(
         self, queries: Queries, depth: int, *, grouped: bool, among: Bools | None = None
@@ -124,9 +123,8 @@ class Searcher:
 
             first = once(queries, feedback.DEPTH, among)
             first = reranked(self.index, queries, first) if self.proximity else first
-            queries = feedback.expanded(
-                self.index, queries, first, self._topics, self.feedback.endswith("+nr")
-            )
+            topics = self._topics if self._is_topical else None
+            queries = feedback.expanded(self.index, queries, first, topics, self.feedback.endswith("+nr"))
         ranking = once(queries, max(depth, CANDIDATES * self.proximity), among)
         ranking = reranked(self.index, queries, ranking) if self.proximity else ranking
         return queries, Ranking(ranking.passages[:, :depth], ranking.scores[:, :depth])
@@ -139,18 +137,17 @@ class Searcher:
 
     @cached_property
     def _concepts(self) -> Concepts | None:
-        return self._fitted(self.ranking) if self.ranking in ("plsa", "lda") else None
+        """Those that rank."""
+        return self._topics if self.ranking in ("plsa", "lda") else None
 
     @cached_property
     def _topics(self) -> Concepts | None:
-        """Those of TRM."""
-        return self._concepts or self._fitted("plsa") if (self.feedback or "").startswith("trm") else None
-
-    def _fitted(self, method: str) -> Concepts | None:
+        if not (self.ranking in ("plsa", "lda") or self._is_topical) or not self.index.lengths.any():
+            return None
         from cesura.retrieval.concepts import Concepts
 
-        return (
-            Concepts.of(self.index, "lda" if method == "lda" else "plsa")
-            if self.index.lengths.any()
-            else None
-        )
+        return Concepts.of(self.index, "lda" if self.ranking == "lda" else "plsa")
+
+    @property
+    def _is_topical(self) -> bool:
+        return self.feedback in ("trm", "trm+nr")

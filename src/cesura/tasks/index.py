@@ -19,7 +19,8 @@ from cesura.runtime.files import PathLike
 from cesura.runtime.progress import log
 from cesura.tasks.index_arrivals import Arrivals
 from cesura.tasks.index_batches import Recipe
-from cesura.tasks.index_sources import Sources, corpus_batches, rival_batches
+from cesura.tasks.index_rivals import rival_batches
+from cesura.tasks.index_sources import Sources, corpus_batches
 
 
 def index(

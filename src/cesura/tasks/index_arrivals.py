@@ -18,7 +18,7 @@ from cesura.tasks.index_batches import Batch, Built, Origin, Recipe, Transcripts
 
 class Arrivals:
     def __init__(self, update: Update, old: Index | None, errors: list[CesuraError]):
-        self._update, self._errors = update, errors
+        self._update, self._index, self._errors = update, old, errors
         self._old = dict(zip(*old.table.select("name", "digest"), strict=True)) if old else {}
         self._files = dict(zip(*old.table.select("name", "source").drop_nulls(), strict=True)) if old else {}
         self._digests: dict[str, int] = {}  # of what has been built
@@ -48,6 +48,8 @@ class Arrivals:
             names = table["name"].to_list()
             for row in table["source"].is_not_null().arg_true():
                 names[row] = self._name(names[row], Path(table["source"][row]))
+            for row in (table["rivals"] > 0).arg_true():
+                names[row] = self._name_of_lists(names[row], segment.contents.utterance_names(row))
             first = np.array([self._arrive(name, built.origin) for name in names])
             segment.contents = segment.contents.with_column(pl.Series("name", names))
             self._update.add(segment, first)
@@ -82,6 +84,19 @@ class Arrivals:
                 log.warning("%s has the same name as %s, and %s", file, self._files[name], outcome)
         self._files[chosen] = str(file)
         return chosen
+
+    def _name_of_lists(self, name: str, utterances: list[str]) -> str:
+        """Other utterances of a conversation must not replace its earlier ones: they take their first id."""
+        if self._index is None or name not in self._old:
+            return name
+        segment, row = self._index.home_of(name)
+        if not segment.contents.recordings["rivals"][row] or set(utterances) & set(
+            segment.contents.utterance_names(row)
+        ):
+            return name
+        if utterances[0] not in self._old:
+            log.warning("%r has other utterances already, so these are indexed as %r", name, utterances[0])
+        return utterances[0]
 
     def _join(self, origins: tuple[Origin, ...], names: list[str], recipe: Recipe) -> None:
         """Conversations whose speakers' files fell into several batches are read again, from all of them."""
