@@ -1,6 +1,5 @@
 """Rescoring: word errors on DSTC2 and LibriSpeech, tuned on dev; and speed against KenLM and transformers."""
 
-import json
 import sys
 import time
 from dataclasses import replace
@@ -13,6 +12,7 @@ import polars as pl
 import cesura
 from benchmarks import harness
 from benchmarks.harness import data, table, work
+from cesura.hypotheses.nbest import NBestLists
 from cesura.metrics.word_errors import bootstrap_p_value
 
 NEURAL = "hf:HuggingFaceTB/SmolLM2-135M"
@@ -56,6 +56,10 @@ def dstc2() -> None:
         "Conversation": ("Trigram", {"models": talk, "tune": dev}),
         "Reranker": ("Trigram", {"tune": dev, "rerank": train}),
         "Conversation and reranker": ("Conversation", {"models": talk, "tune": dev, "rerank": train}),
+        "The same with `--propose`": (
+            "Conversation and reranker",
+            {"models": talk, "tune": dev, "rerank": train, "propose": True},
+        ),
     }
     lists, tuning = cesura.read_hypotheses(test), cesura.read_hypotheses(dev)
     found = {"First pass": errors_of(lists)}
@@ -68,7 +72,7 @@ def dstc2() -> None:
         rows.append(
             (name, on_dev, rate(found[name], lists), rival, p_value(found[rival], found[name]), seconds)
         )
-    rows.append(("Oracle", oracle(tuning), oracle(lists), "", "", ""))
+    rows.append(("Oracle of the lists", oracle(tuning), oracle(lists), "", "", ""))
     table("DSTC2", ("System", "Dev", "Test", "Against", "p", "CPU s"), rows)
 
 
@@ -84,7 +88,7 @@ def scores(split: str, group: str) -> pl.DataFrame:
     """A group of models' columns, computed once, with the first pass's best as the history."""
     path = work(f"rescore-{split}-{group}.parquet")
     if not path.exists():
-        models, options = {"neural": NEURAL}, {}
+        models, options = {"neural": NEURAL}, {"beam": 4}
         if group == "words":
             kinds = ("ngram", "cache", "relevance", "conversation")
             models = {kind: trained(kind, "read", *READ_SPEECH) for kind in kinds} | {"events": "en-events"}
@@ -95,7 +99,10 @@ def scores(split: str, group: str) -> pl.DataFrame:
         began = time.process_time()
         result = cesura.rescore(read_speech(split), models, weights=dict.fromkeys(models, 0), **options)
         print(f"{split}, {group}: {time.process_time() - began:.0f} CPU s", file=sys.stderr)
-        result.hypotheses.select(result.columns).drop("first_pass").write_parquet(path)
+        keys = ["utterance", "text"]
+        found = result.hypotheses.select(*keys, *result.columns).drop("first_pass")
+        every = read_speech(split).hypotheses.select(keys)
+        every.join(found, keys, "left", maintain_order="left").drop(keys).write_parquet(path)
     return pl.read_parquet(path)
 
 
@@ -140,4 +147,112 @@ def librispeech() -> None:
     table("LibriSpeech", ("Sources", "Dev", "Test", "p, step", "p, first pass", "Weighted"), rows)
 
 
-PARTS = {"dstc2": dstc2, "read-speech-scores": read_speech_scores, "librispeech": librispeech}
+_KENLM_LOOP = """
+import json, sys, kenlm
+score = kenlm.Model(sys.argv[2]).score
+with open(sys.argv[1]) as lists, open(sys.argv[3], "w") as output:
+    for line in lists:
+        utterance = json.loads(line)
+        best = max(utterance["hyps"], key=lambda h: h["score"] + 0.3 * 2.302585 * score(h["text"].lower()))
+        print(utterance["id"], best["text"], file=output)
+"""
+
+
+def million() -> Path:
+    """Constructed: LibriSpeech's three sets of lists, twelve times over."""
+    path = work("rescore-million.jsonl")
+    if not path.exists():
+        lines = [line for file in sorted(data("nbest/librispeech").glob("*.jsonl")) for line in file.open()]
+        with path.open("w") as file:
+            for copy in range(12):
+                file.writelines(line.replace('{"id": "', f'{{"id": "{copy}-', 1) for line in lines)
+    return path
+
+
+def seconds(call) -> tuple[float, float]:
+    """The least wall and CPU times of three calls."""
+    times = []
+    for _ in range(3):
+        began = time.perf_counter(), time.process_time()
+        call()
+        times.append((time.perf_counter() - began[0], time.process_time() - began[1]))
+    return tuple(np.min(times, axis=0))
+
+
+def speed() -> None:
+    """One ARPA trigram for both, with equal weights; they must choose alike."""
+    import kenlm
+
+    arpa, path, ours, theirs = work("rescore.arpa"), million(), work("ours.txt"), work("theirs.txt")
+    cesura.save(cesura.load(trained("ngram", "read", *READ_SPEECH)), arpa)
+    weights = ("--weight", "rescore=0.3")
+    runs = {
+        "Cesura": lambda: harness.cesura("rescore", path, "--model", arpa, *weights, "-o", ours),
+        "kenlm": lambda: harness.process(sys.executable, "-c", _KENLM_LOOP, path, arpa, theirs),
+    }
+    rows = []
+    for name, run in runs.items():
+        best = min((run() for _ in range(2)), key=lambda each: each.wall)
+        rows.append(("File to file", name, f"{best.wall:.2f}", f"{best.cpu:.2f}", f"{best.megabytes:.0f}"))
+    same = np.mean([a == b for a, b in zip(ours.open(), theirs.open(), strict=True)])
+
+    lists, model, peer = cesura.read_hypotheses(path), cesura.load(arpa), kenlm.Model(str(arpa))
+    texts = lists.hypotheses["text"].str.to_lowercase().to_list()
+    strings = NBestLists(lists.utterances, lists.hypotheses)
+    calls = {
+        "Cesura, from strings": lambda: cesura.rescore(strings, model, weights={"ngram": 0.3}),
+        "Cesura, from `read_hypotheses`": lambda: cesura.rescore(lists, model, weights={"ngram": 0.3}),
+        "kenlm, scores alone": lambda: [peer.score(text) for text in texts],
+    }
+    rows += [
+        ("In memory", name, *(f"{each:.2f}" for each in seconds(call)), "") for name, call in calls.items()
+    ]
+    title = f"{len(texts):,} hypotheses; the same choice in {100 * same:.2f}% of lists"
+    table(title, ("Job", "Tool", "Wall s", "CPU s", "MB"), rows)
+
+
+def neural_speed() -> None:
+    """Eight lists, against transformers with a padded batch for each list."""
+    import torch
+
+    from cesura.lm.pretrained import PretrainedModel, Turn, as_sentence
+
+    lists, model = read_speech("dev-other").take(range(8)), PretrainedModel(NEURAL)
+    turns = [
+        Turn(texts)
+        for texts in lists.hypotheses.group_by("utterance", maintain_order=True).agg("text")["text"].to_list()
+    ]
+
+    def padded(context: int) -> list[float]:
+        totals, said = [], []
+        for turn in turns:
+            rivals = model.tokenizer([*map(as_sentence, turn.texts)], add_special_tokens=False)["input_ids"]
+            before = [model.opening, *said[max(0, len(said) - context) :]]
+            tokens = torch.tensor([before + own + [0] * (max(map(len, rivals)) - len(own)) for own in rivals])
+            logits = model.network(tokens, logits_to_keep=tokens.shape[1] - len(before) + 1).logits[:, :-1]
+            terms = logits.log_softmax(2).gather(2, tokens[:, len(before) :, None])
+            totals += [row[: len(own)].sum().item() for row, own in zip(terms, rivals, strict=True)]
+            said += rivals[0]
+        return totals
+
+    calls = {
+        "Cesura, with the earlier turns": lambda: model.score_turns(turns),
+        "Padded batches, with the earlier turns": lambda: padded(512),
+        "Padded batches, with no context": lambda: padded(0),
+    }
+    rows, found = [], []
+    for name, call in calls.items():
+        began = time.process_time()
+        with torch.inference_mode():
+            found.append(np.array(call()))
+        rows.append((name, f"{time.process_time() - began:.1f}", f"{np.abs(found[-1] - found[0]).max():.4f}"))
+    table(f"{len(found[0])} hypotheses", ("Scorer", "CPU s", "Largest difference, nats"), rows)
+
+
+PARTS = {
+    "dstc2": dstc2,
+    "read-speech-scores": read_speech_scores,
+    "librispeech": librispeech,
+    "speed": speed,
+    "neural-speed": neural_speed,
+}

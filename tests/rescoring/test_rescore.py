@@ -8,6 +8,8 @@ import pytest
 import cesura
 from cesura import CesuraError
 from cesura.corpus.build import build_corpus
+from cesura.hypotheses.words import spoken_words
+from cesura.lm.ngram.totals import utterance_totals
 from cesura.lm.protocol import Model, Scores
 from cesura.rescoring.tuning import tune
 
@@ -53,13 +55,13 @@ def errors(lists):
     return lists.errors()[lists.bounds[:-1]].sum()
 
 
-def ngram_of(sentences, path=None):
+def ngram_of(sentences, path=None, order=3):
     words = (
         pl.DataFrame({"text": sentences})
         .with_row_index("utterance")
         .with_columns(pl.col("text").str.split(" "))
     )
-    model = cesura.train("ngram", build_corpus(words.explode("text").with_columns(word="text")))
+    model = cesura.train("ngram", build_corpus(words.explode("text").with_columns(word="text")), order=order)
     if path:
         cesura.save(model, path)
     return path or model
@@ -116,6 +118,26 @@ def test_ngram_columns_are_sentence_probabilities_whatever_the_style(tmp_path):
     expected = model.score_sentences(["I WAND A CARD", "I WANT A CAR", "GO", ""])
     assert table["ngram"].to_list() == pytest.approx(expected)
     assert table["ngram:unknown"].to_list() == [2, 0, 0, 0]
+
+
+@pytest.mark.parametrize("order", [1, 2, 3, 5])
+def test_sharing_ngrams_between_rivals_changes_no_total(order):
+    rng = np.random.default_rng(order)
+    texts = [" ".join(rng.choice([*"abcde"], rng.integers(0, 12))) for _ in range(3000)]
+    model, words = ngram_of([text for text in texts[:99] if text], order=order), spoken_words(texts)
+    totals, _ = utterance_totals(model.trie, model.vocabulary.lookup(words.types), words.ids, words.bounds)
+    assert totals == pytest.approx(model.score_sentences(texts))
+
+
+def test_a_beam_drops_what_lies_far_below(tmp_path, good):
+    path = write(tmp_path / "a.jsonl", [listed("u", ("uh card", 0), ("a card", -1), ("a car", -1.5))])
+    assert cesura.rescore(path, good).best == ["a car"]
+    assert cesura.rescore(path, good, beam=1).hypotheses["text"].to_list() == ["a card", "uh card"]
+
+
+def test_untuned_weights_do_not_favour_a_misspelling(tmp_path):
+    path = write(tmp_path / "a.jsonl", [listed("u", ("i liked the harbor", 0), ("i liked the harbr", -0.1))])
+    assert cesura.rescore(path, "en").best == ["i liked the harbor"]
 
 
 def test_outside_scores_of_any_scale_and_sign_are_tuned_and_useless_ones_get_nothing(tmp_path):
@@ -179,6 +201,21 @@ def test_a_reranker_learns_the_recognisers_habits_and_is_saved(tmp_path):
     (tmp_path / "w.json").write_text(json.dumps(stored))
     with pytest.raises(CesuraError, match="damaged reranker"):
         cesura.rescore(test, weights=tmp_path / "w.json")
+
+
+def test_only_when_asked_does_a_reranker_propose_what_no_list_holds(tmp_path):
+    heard = {"Thank you": ("sank you", "sank u"), "A red car": ("bread car", "bread card")}
+    utterances = [
+        listed(f"c{number}", (first, 0), (second, -1), ref=truth)
+        for number, (truth, (first, second)) in enumerate([*heard.items()] * 40)
+    ]
+    train = write(tmp_path / "a.jsonl", utterances)
+    test = write(
+        tmp_path / "b.jsonl", [listed("u", ("sank you", 0), ("sank u", -2)), listed("v", ("hello", 0))]
+    )
+    assert cesura.rescore(test, tune=train, rerank=train).best == ["sank you", "hello"]
+    cesura.rescore(test, tune=train, rerank=train, propose=True, weights=tmp_path / "w.json")
+    assert cesura.rescore(test, weights=tmp_path / "w.json").best == ["Thank you", "hello"]
 
 
 def test_a_reranker_is_not_trusted_for_having_memorised_the_tuning_lists(tmp_path):

@@ -44,6 +44,9 @@ def rescore(
     language: Annotated[str, typer.Option(help="A code such as de; picks the fillers.")] = "en",
     passes: Annotated[int, typer.Option(min=1, help="Each pass hears the choices of the one before.")] = 2,
     nbest: Annotated[int, typer.Option(min=1, help="The paths taken from each lattice.")] = 100,
+    beam: Annotated[
+        float | None, typer.Option(help="Drop hypotheses so many nats below their list's best, to save time.")
+    ] = None,
     words: Annotated[Path | None, typer.Option(help="Kaldi's words.txt.")] = None,
     lm_weight: Annotated[float | None, typer.Option(help="Replaces the recogniser's own.")] = None,
     word_penalty: Annotated[float | None, typer.Option(help="Replaces the recogniser's own.")] = None,
@@ -69,6 +72,7 @@ def rescore(
         language=language,
         passes=passes,
         nbest=nbest,
+        beam=beam,
         words=words,
         lm_weight=lm_weight,
         word_penalty=word_penalty,

@@ -8,6 +8,7 @@ import polars as pl
 
 from cesura.corpus.table import Corpus
 from cesura.runtime.arrays import Bools, Ints
+from cesura.runtime.ragged import runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +99,3 @@ class Rivals:
             phones=corpus.phones.clear(),
             audio=audio.drop("copy"),
         )
-
-
-def runs(starts: Ints, sizes: Ints) -> Ints:
-    """The ranges of so many integers from each start, end to end."""
-    return np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)

@@ -9,9 +9,9 @@ import polars as pl
 
 from cesura.audio.tracks import FRAMES_PER_SECOND
 from cesura.hypotheses.alternatives import Alternatives
-from cesura.lm.rivals import runs
 from cesura.rescoring.lists import spread
 from cesura.runtime.arrays import Bools, Floats, Ints
+from cesura.runtime.ragged import runs
 
 _OVERLAP_SECONDS = 0.5  # more than a speaker's own utterances can share, if they are on one clock
 # For each utterance; null where it has no recording. A clip holds that utterance alone.

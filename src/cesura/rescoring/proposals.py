@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from cesura.hypotheses.alternatives import Alternatives
-from cesura.hypotheses.words import Words, bounds_of
-from cesura.lm.rivals import runs
+from cesura.hypotheses.words import Words
 from cesura.rescoring.cues import Evidence
 from cesura.rescoring.lists import distances
 from cesura.rescoring.neighbours import Examples
 from cesura.rescoring.weights import PROPOSED
 from cesura.runtime.arrays import Ints
+from cesura.runtime.ragged import bounds_of, runs
 
 _PROPOSALS = 6  # for each list
 _SHARPNESS = 8

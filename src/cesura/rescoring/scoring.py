@@ -5,7 +5,7 @@ import numpy as np
 from cesura.corpus.vocabulary import END, UNKNOWN
 from cesura.hypotheses.alternatives import Alternatives
 from cesura.lm.ngram.model import NgramModel
-from cesura.lm.ngram.scoring import utterance_totals
+from cesura.lm.ngram.totals import utterance_totals
 from cesura.lm.protocol import Model
 from cesura.rescoring.lists import spread
 from cesura.rescoring.weights import EMPTY, FIRST_PASS, PARTS, PROPOSED, WORDS, unknown_words

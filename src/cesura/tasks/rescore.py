@@ -20,7 +20,7 @@ from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike, check_writable
 from cesura.runtime.progress import log
 from cesura.tasks.hypotheses import Source, check_output, read_hypotheses, with_references, write_hypotheses
-from cesura.tasks.rescore_inputs import Models, named_models, open_model, prepared_batches, widened
+from cesura.tasks.rescore_inputs import Models, contenders, named_models, open_model, prepared_batches
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +47,7 @@ def rescore(
     language: str = "en",
     passes: int = 2,
     nbest: int = 100,
+    beam: float | None = None,
     **reading: Any,
 ) -> Rescored:
     """Sort each list by a weighted sum of its own scores and the models'; also write it to `output`.
@@ -67,7 +68,7 @@ def rescore(
     given, report = list(given_columns(lists)), None
     tuning, training = (_with_references(source, ref, reading) for source in (tune, rerank))
     opened = {name: open_model(model, no_prosody) for name, model in named.items()}
-    lists, tuning = widened(lists, opened, nbest), tuning and widened(tuning, opened, nbest)
+    lists, tuning = (own and contenders(own, opened, nbest, beam) for own in (lists, tuning))
 
     def sheet_of(own: Alternatives, source: Any, used: Mapping[str, Any]) -> Sheet:
         first = next(iter(_paths([source])), None)

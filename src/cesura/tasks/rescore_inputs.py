@@ -62,14 +62,21 @@ def open_model(model: Model | PathLike, no_prosody: bool) -> Any:
     return load(model).without_prosody() if no_prosody else load(model)
 
 
-def widened(lists: Alternatives, models: Mapping[str, Any], nbest: int) -> Alternatives:
-    """Where there are lattices, the first n-gram adds its own favourite paths to the lists."""
+def contenders(
+    lists: Alternatives, models: Mapping[str, Any], nbest: int, beam: float | None
+) -> Alternatives:
+    """The hypotheses to score: those within `beam` nats of their list's best, and any that an n-gram adds."""
     ngram = next((model for model in models.values() if isinstance(model, NgramModel)), None)
-    if not (lists.lattices and ngram):
-        return lists
-    from cesura.rescoring.lattices import with_favourites
+    if lists.lattices and ngram:
+        from cesura.rescoring.lattices import with_favourites
 
-    return with_favourites(lists, ngram, nbest)
+        lists = with_favourites(lists, ngram, nbest)
+    if beam is None:
+        return lists
+    if not beam >= 0:
+        raise CesuraError(f"the beam must be at least 0, not {beam}")
+    scores = lists.scale * lists.hypotheses["score"].to_numpy()
+    return lists.keep(np.flatnonzero(scores >= scores[lists.bounds[lists.owners]] - beam))
 
 
 def prepared_batches(

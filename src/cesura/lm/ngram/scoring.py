@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cesura.corpus.vocabulary import BEGIN, END, UNKNOWN
+from cesura.corpus.vocabulary import BEGIN, END
 from cesura.lm.ngram.groups import group_jobs
 from cesura.lm.ngram.trie import ABSENT, NO_MASS, Trie
 from cesura.lm.protocol import Scores
@@ -98,33 +98,6 @@ def score_utterances(trie: Trie, ids: Ints, bounds: Ints) -> Scores:
     lengths = np.diff(bounds)
     list(parallel_map(score, list(group_jobs(lengths))))
     return scores
-
-
-def utterance_totals(trie: Trie, table: Ints, ids: Ints, bounds: Ints) -> tuple[Floats, Floats]:
-    """Each utterance's log probability with its end, and its unknown words. The words are `table[ids]`."""
-    totals, unknown = np.empty((2, len(bounds) - 1))
-
-    def score(job: tuple[slice, slice]) -> None:
-        utterances, _ = job
-        own = bounds[utterances.start : utterances.stop + 1]
-        openings = own - own[0] + 2 * np.arange(len(own))
-        stream = np.empty(openings[-1], np.int32)
-        _frame(table, ids, own, stream, unknown[utterances])
-        totals[utterances] = np.add.reduceat(word_logprobs(trie, match(trie, stream)), openings[:-1])
-
-    list(parallel_map(score, list(group_jobs(np.diff(bounds)))))
-    return totals, unknown
-
-
-@kernel
-def _frame(table: Ints, ids: Ints, bounds: Ints, stream: Ints, unknown: Floats) -> None:
-    for utterance in range(len(unknown)):
-        shift, count = 2 * utterance + 1 - bounds[0], 0
-        stream[bounds[utterance] + shift - 1], stream[bounds[utterance + 1] + shift] = BEGIN, END
-        for place in range(bounds[utterance], bounds[utterance + 1]):
-            stream[np.uint64(place + shift)] = word = table[np.uint32(ids[np.uint64(place)])]
-            count += word == UNKNOWN
-        unknown[utterance] = count
 
 
 def word_logprobs(trie: Trie, nodes: Ints) -> Floats:
