@@ -105,3 +105,10 @@ def test_documents_are_told_from_speech(tmp_path):
     assert cesura.search(tmp_path / "index", "hello")[0].recording == "0"
     path.write_text(json.dumps({"text": "long " * 5000, "id": "last"}))
     assert holds_documents(path)
+
+
+def test_a_name_that_the_recogniser_misspelt_is_found(data, tmp_path):
+    cesura.index(data / "earnings21/ctm/4330115.ctm", tmp_path / "index")
+    hit = cesura.search(tmp_path / "index", '"Bobby Griffin"')[0]
+    assert [hit.text[begin:end] for begin, end in hit.marks] == ["BOBBY GRIFFEN"]
+    assert 0.5 < hit.confidence < 1

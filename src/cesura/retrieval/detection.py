@@ -1,6 +1,7 @@
 """Term detection: where a word or phrase was said, and how sure that is."""
 
 import re
+from functools import cached_property
 
 import numpy as np
 
@@ -26,39 +27,54 @@ def detect(
     The surest come first, and equally sure ones in order. Past `limit`, only better ones are sought.
     """
     passages, found = np.empty(0, np.int64), NONE
+    segments = sorted(zip(index.segments, index.numbers, strict=True), key=lambda each: each[1].min())
     for phrase in dict.fromkeys(phrases):
-        spoken = readings(phrase, index.analyser)
-        forms = _forms(spoken, index)
-        literals = _forms([*spoken, _ACRONYM.sub(lambda word: " ".join(word[0]), phrase)], index)
-        forms = [form for form in forms if index.subwords and (form.roles != FILLER).any()]
-        candidates = None
-        for segment, numbers in sorted(
-            zip(index.segments, index.numbers, strict=True), key=lambda each: each[1].min()
-        ):
-            full = len(found) == limit
-            floor = float(found.confidences[-1]) if full else least
-            if full and floor == 1 and numbers.min() > passages[-1]:
+        sought = _Sought(index, phrase, least)
+        for segment, numbers in segments:
+            floor = float(found.confidences[-1]) if len(found) == limit else least
+            if len(found) == limit and floor == 1 and numbers.min() > passages[-1]:
                 break
-            own = said = Occurrences.concat([on_best_path(segment, form) for form in literals])
-            if len(segment.rival_rows):
-                own = Occurrences.concat(
-                    [said[~_have_rivals(segment, said)], *(among_rivals(segment, form) for form in literals)]
-                )
-            if forms and floor <= SUREST_NEAR:
-                candidates = _candidates(index, phrase, forms[0]) if candidates is None else candidates
-                if segment in candidates:
-                    near = Occurrences.concat(
-                        [alike(segment, form, candidates[segment], least) for form in forms]
-                    )
-                    own = _merged(own, _apart(near, said)) if len(near) else own
-            own = own[own.confidences >= np.float32(floor)]
-            passages, found = (
-                np.append(passages, numbers[segment.passage_of(own.firsts)]),
-                Occurrences.concat([found, own]),
-            )
+            own = sought.occurrences(segment, floor)
+            passages = np.append(passages, numbers[segment.passage_of(own.firsts)])
+            found = Occurrences.concat([found, own])
             if limit is not None and len(found) >= limit:
                 passages, found = _best(passages, found, limit)
     return _best(passages, found, len(found))
+
+
+class _Sought:
+    """A phrase, with the ways in which it may be written."""
+
+    def __init__(self, index: Index, phrase: str, least: float):
+        self._index, self._phrase, self._least = index, phrase, least
+        spoken = readings(phrase, index.analyser)
+        self._literal = _forms([*spoken, _ACRONYM.sub(lambda word: " ".join(word[0]), phrase)], index)
+        self._near = [
+            form for form in _forms(spoken, index) if index.subwords and (form.roles != FILLER).any()
+        ]
+
+    def occurrences(self, segment: Segment, floor: float) -> Occurrences:
+        # A near match must not stand in for a literal one, however unsure, so those are all needed.
+        is_near = self._near and floor <= SUREST_NEAR and segment in self._candidates
+        found = said = Occurrences.concat(
+            [on_best_path(segment, form, 0 if is_near else floor) for form in self._literal]
+        )
+        if len(segment.rival_rows):
+            rivals = (among_rivals(segment, form) for form in self._literal)
+            found = Occurrences.concat([said[~_have_rivals(segment, said)], *rivals])
+        if is_near:
+            passages = self._candidates[segment]
+            near = Occurrences.concat([alike(segment, form, passages, self._least) for form in self._near])
+            found = _merged(found, _apart(near, said)) if len(near) else found
+        return found[found.confidences >= floor]
+
+    @cached_property
+    def _candidates(self) -> dict[Segment, Ints]:
+        """The passages that share most sub-words with the phrase."""
+        depth = min(_CANDIDATES, _CANDIDATE_LETTERS // max(len(self._near[0].letters), 1))
+        query = analysed([self._phrase], self._index.analyser, True)
+        passages = rank(self._index, query, depth, kl=False, grouped=False).passages[0]
+        return {segment: own for segment, _, own in self._index.locate(passages[passages >= 0])}
 
 
 def _best(passages: Ints, found: Occurrences, limit: int) -> tuple[Ints, Occurrences]:
@@ -75,15 +91,6 @@ def _forms(texts: list[str], index: Index) -> list[Spellings]:
             f"a quoted phrase may have {_LONGEST:,} letters; shorten it, or leave out the quotes"
         )
     return list({form.literals.tobytes(): form for form in forms if len(form.literals)}.values())
-
-
-def _candidates(index: Index, phrase: str, form: Spellings) -> dict[Segment, Ints]:
-    """The passages that share most sub-words with the phrase."""
-    depth = min(_CANDIDATES, _CANDIDATE_LETTERS // max(len(form.letters), 1))
-    passages = rank(index, analysed([phrase], index.analyser, True), depth, kl=False, grouped=False).passages[
-        0
-    ]
-    return {segment: own for segment, _, own in index.locate(passages[passages >= 0])}
 
 
 def _have_rivals(segment: Segment, found: Occurrences) -> Bools:

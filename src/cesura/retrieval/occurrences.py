@@ -48,7 +48,7 @@ class Occurrences:
 NONE = Occurrences.of(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
 
 
-def on_best_path(segment: Segment, phrase: Spellings) -> Occurrences:
+def on_best_path(segment: Segment, phrase: Spellings, least: float) -> Occurrences:
     """A phrase is as sure as its words are on average."""
     firsts, lasts, _ = literal(segment.tokens, phrase, *_where_to_look(segment, phrase))
     if not len(firsts):
@@ -58,7 +58,8 @@ def on_best_path(segment: Segment, phrase: Spellings) -> Occurrences:
     if "confidence" in tokens.arrays:
         given = np.nan_to_num(tokens.cells("confidence", ranges(firsts, lasts + 1)), nan=1).clip(0, 1)
         sums = np.add.reduceat(given, sizes.cumsum() - sizes)
-    return _in_one_breath(segment, Occurrences.of(firsts, lasts, sums / sizes))
+    found = Occurrences.of(firsts, lasts, sums / sizes)
+    return _in_one_breath(segment, found[found.confidences >= least])
 
 
 def _where_to_look(segment: Segment, phrase: Spellings) -> tuple[Ints, Ints]:

@@ -15,7 +15,7 @@ from cesura.retrieval.hits import Hit, occurrence_hits, passage_hits
 from cesura.retrieval.index import Index
 from cesura.retrieval.proximity import CANDIDATES, reranked
 from cesura.retrieval.queries import QUOTATION_MARKS, Queries, analysed, quoted
-from cesura.retrieval.ranking import Ranking, rank
+from cesura.retrieval.ranking import Ranking, rank, total_length
 from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.threads import job_count, parallel_map, spans
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 RANKINGS = ("bm25", "kl", "plsa", "lda")
 FEEDBACK = ("rm", "rm+nr", "trm", "trm+nr")
 _SURE = 0.5  # the confidence from which a passage counts as holding a quoted phrase
-_BATCH, _RANKED, _DENSE_CELLS = 256, 1 << 17, 1 << 23  # at a time: queries; their results; concept scores
+# A batch of queries is bounded by its results, the stems that it reads again, and its scores of concepts.
+_RANKED, _REREAD, _DENSE_CELLS = 1 << 17, 1 << 19, 1 << 23
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,10 @@ class Searcher:
 
     def run(self, texts: Sequence[str], depth: int) -> pl.DataFrame:
         """`query` (its place), `recording`, `rank` and `score`, which is that of its best passage."""
-        size = _BATCH if self.proximity or self.feedback else max(_RANKED // depth, 1)
-        size = min(size, -(-len(texts) // job_count()))
+        size = min(_RANKED // depth, -(-len(texts) // job_count()))
+        if self.proximity or self.feedback:
+            length = max(total_length(self.index) / max(len(self.index.owners), 1), CANDIDATES)
+            size = min(size, int(_REREAD / (CANDIDATES * length)))
         if self._topics:
             size = min(size, _DENSE_CELLS // len(self.index.owners))
 
