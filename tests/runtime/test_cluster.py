@@ -93,6 +93,24 @@ def test_transcription(address, tmp_path, monkeypatch):
     assert_frame_equal(here.nbest.hypotheses, there.nbest.hypotheses)
 
 
+def test_rescoring(address):
+    lists = SAMPLE.with_name("sample-nbest.jsonl")
+    here, there = here_and_there(address, lambda: cesura.rescore(lists, ["en"]))
+    assert_frame_equal(here.hypotheses, there.hypotheses)
+
+
+def test_indexing_and_summaries(address, calls):
+    folders = iter(("here", "there"))
+
+    def hits():
+        cesura.index(calls, folder := next(folders))
+        return cesura.search(folder, "tomatoes")
+
+    here, there = here_and_there(address, hits)
+    assert here == there != []
+    assert_frame_equal(*here_and_there(address, lambda: cesura.summarize(calls, 30)))
+
+
 def test_counting_through_the_command(address, run, tmp_path):
     lines = np.random.default_rng(0).zipf(1.5, (500, 8)) % 100
     (tmp_path / "text.txt").write_text("\n".join(" ".join(map(str, line)) for line in lines))
