@@ -36,6 +36,12 @@ for _name in _COMMAND_MODULES:
     import_module(f"cesura.cli.{_name}")
 
 
+def _keep_only(names: list[str]) -> None:
+    """Typer builds every command's options before it runs one."""
+    if named := [command for command in app.registered_commands if command.name in names]:
+        app.registered_commands, app.registered_groups = named, []
+
+
 def main() -> None:
     # Start-up: collections during imports and at exit, and OpenBLAS's spinning threads, cost 0.2 s.
     gc.set_threshold(200_000, 50, 100)
@@ -44,6 +50,7 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    _keep_only(sys.argv[1:2])
     try:
         app()
     except CesuraError as error:
