@@ -191,6 +191,14 @@ def test_the_conversation_model_hears_prompts_and_jobs_change_nothing(tmp_path):
         assert cesura.rescore(path, model).hypotheses.equals(table)
 
 
+def test_a_long_conversation_scores_alike_in_windows_and_batches(tmp_path, monkeypatch):
+    path, model = noisy(tmp_path / "a.jsonl", 1, 12), cesura.load("en")
+    whole = cesura.rescore(path, model).hypotheses["conversation"].to_list()
+    monkeypatch.setattr("cesura.rescoring.corpus._WINDOW_WORDS", 20)
+    monkeypatch.setattr("cesura.tasks.rescore_inputs._BATCH_WORDS", 10)
+    assert cesura.rescore(path, model).hypotheses["conversation"].to_list() == pytest.approx(whole, abs=1e-3)
+
+
 def test_a_reranker_learns_the_recognisers_habits_and_is_saved(tmp_path):
     train, dev, test = (without_columns(noisy(tmp_path / f"{seed}.jsonl", seed)) for seed in (1, 2, 3))
     result = cesura.rescore(test, tune=dev, rerank=train, weights=tmp_path / "w.json")

@@ -9,6 +9,7 @@ import polars as pl
 
 from cesura.audio.tracks import FRAMES_PER_SECOND
 from cesura.hypotheses.alternatives import Alternatives
+from cesura.hypotheses.words import Words
 from cesura.rescoring.lists import spread
 from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.ragged import runs
@@ -53,7 +54,14 @@ def batches(lists: Alternatives, recordings: pl.DataFrame, language: str, words:
             blind.take(chosen),
             runs(lists.bounds[chosen], lists.bounds[chosen + 1] - lists.bounds[chosen]),
         )
+        part = replace(part, words=_own_types(part.words))
         yield Batch(part, rows, language, *_on_one_clock(part, recordings[chosen]))
+
+
+def _own_types(words: Words) -> Words:
+    """So that the work on a batch does not grow with the vocabulary of the whole set."""
+    used, ids = np.unique(words.ids, return_inverse=True)
+    return Words([words.types[word] for word in used.tolist()], ids.astype(np.int32), words.bounds)
 
 
 def _on_one_clock(lists: Alternatives, recordings: pl.DataFrame) -> tuple[Floats, Bools, pl.DataFrame]:

@@ -57,6 +57,8 @@ class Sheet:
         """All the columns, with the history that these weights choose."""
         if not self._walkers:
             return self.columns
+        from threadpoolctl import threadpool_limits
+
         from cesura.rescoring.walking import walk
 
         jobs = [
@@ -64,7 +66,8 @@ class Sheet:
             for batch in self._batches
         ]
         columns: Columns = {}
-        found = cluster_map(partial(walk, self._walkers, weights, passes), jobs, "Rescoring")
+        with threadpool_limits(1, "blas"):
+            found = list(cluster_map(partial(walk, self._walkers, weights, passes), jobs, "Rescoring"))
         for batch, part in zip(self._batches, found, strict=True):
             for name, values in part.items():
                 columns.setdefault(name, np.empty(self.lists.hypotheses.height))[batch.rows] = values

@@ -8,7 +8,7 @@ from cesura.corpus.vocabulary import UNKNOWN
 from cesura.lm.pretrained import PretrainedModel, Turn
 from cesura.lm.protocol import Model
 from cesura.rescoring.batches import Batch
-from cesura.rescoring.corpus import as_rivals
+from cesura.rescoring.corpus import as_rivals, windows
 from cesura.rescoring.lists import winners
 from cesura.rescoring.scoring import Columns, model_ids
 from cesura.rescoring.weights import Weights, unknown_words, weighted_sum
@@ -41,16 +41,22 @@ def walk(
 
 
 def _columns(models: Mapping[str, Model], batch: Batch, best: Ints) -> Columns:
-    lists, columns = batch.lists, {}
-    words, rivals = lists.words, as_rivals(batch, best)
-    bounds, spoken = rivals.corpus.bounds, words.sizes > 0
+    words, owners = batch.lists.words, batch.lists.owners
+    columns = {name: np.full(len(words), np.log(_LEAST_CHANCE_OF_SILENCE)) for name in models}
+    for rows, heard_only in windows(batch, best):
+        fresh, spoken = rows[heard_only:], rows[words.sizes[rows] > 0]
+        if not len(spoken):
+            continue
+        rivals, wanted = as_rivals(batch, spoken, best), spoken >= fresh[0]
+        for name, model in models.items():
+            scores, bounds = model.score_rivals(rivals), rivals.corpus.bounds
+            silence = np.full(len(best), _LEAST_CHANCE_OF_SILENCE)
+            silence[rivals.turns] = np.fmax(-np.expm1(scores.going_on[bounds[:-1]]), _LEAST_CHANCE_OF_SILENCE)
+            columns[name][fresh] = np.log(silence[owners[fresh]])
+            columns[name][spoken[wanted]] = np.nan_to_num(
+                scores.totals(bounds)[wanted], nan=_LOWEST, neginf=_LOWEST
+            )
     for name, model in models.items():
-        columns[name] = totals = np.zeros(len(words))
-        if spoken.any():
-            scores, silence = model.score_rivals(rivals), np.zeros(len(lists))
-            silence[rivals.turns] = -np.expm1(scores.going_on[bounds[:-1]])
-            totals[:] = np.log(np.maximum(silence, _LEAST_CHANCE_OF_SILENCE))[lists.owners]
-            totals[spoken] = np.nan_to_num(scores.totals(bounds), nan=_LOWEST, neginf=_LOWEST)
         unknown = np.cumsum(model_ids(model, words.types)[words.ids] == UNKNOWN)
         columns[unknown_words(name)] = np.diff(np.append(0, unknown)[words.bounds]).astype(float)
     return columns

@@ -1,6 +1,6 @@
 """`rescore`: a better transcript from a recogniser's alternatives."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike as OsPath
@@ -10,17 +10,18 @@ from typing import Any
 import polars as pl
 
 from cesura.corpus.spelling import language_code
-from cesura.formats.weights import SavedWeights, check_weights, read_weights, write_weights
+from cesura.formats.weights import read_weights, write_weights
 from cesura.hypotheses.alternatives import Alternatives
 from cesura.rescoring.lists import winners
 from cesura.rescoring.scoring import given_columns
 from cesura.rescoring.sheet import Sheet
-from cesura.rescoring.weights import FIRST_PASS, RERANKER, default_weights, unknown_words, weighted_sum
+from cesura.rescoring.weights import RERANKER, unknown_words, weighted_sum
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike, check_writable
 from cesura.runtime.progress import log
 from cesura.tasks.hypotheses import Source, check_output, read_hypotheses, with_references, write_hypotheses
 from cesura.tasks.rescore_inputs import Models, contenders, named_models, open_model, prepared_batches
+from cesura.tasks.rescore_weights import matched_weights, untuned_weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,9 +58,8 @@ def rescore(
     `ref` names references for lists that lack them. `reading` is passed to `read_hypotheses`.
     """
     named, reading = named_models(models), reading | {"nbest": nbest}
-    _check_request(tune, ref, rerank, weights, passes)
-    if propose and rerank is None:
-        raise CesuraError("--propose trains the reranker to add hypotheses; give --rerank too")
+    hypotheses, tune, rerank = map(_listed, (hypotheses, tune, rerank))
+    _check_request(tune, ref, rerank, propose, weights, passes)
     _check_outputs(
         output, weights if tune is not None else None, [hypotheses, tune, rerank, ref, named.values()]
     )
@@ -85,14 +85,14 @@ def rescore(
         if isinstance(weights, str | OsPath):
             write_weights(saved, weights)
     if saved:
-        chosen = _matched(saved, opened, given, weights)
+        chosen = matched_weights(saved, opened, given, weights)
         opened = {
             name: model
             for name, model in opened.items()
             if chosen.get(name) or chosen.get(unknown_words(name))
         }
     else:
-        chosen = _untuned(lists, opened, given, weights)
+        chosen = untuned_weights(lists, opened, given, weights)
 
     lists = saved.reranker.extend(lists) if saved and saved.reranker else lists
     sheet = sheet_of(lists, hypotheses, opened)
@@ -121,7 +121,11 @@ def rescore(
     return result
 
 
-def _check_request(tune: object, ref: object, rerank: object, weights: object, passes: int) -> None:
+def _check_request(
+    tune: object, ref: object, rerank: object, propose: bool, weights: object, passes: int
+) -> None:
+    if propose and rerank is None:
+        raise CesuraError("--propose trains the reranker to add hypotheses; give --rerank too")
     if tune is None and (ref is not None or rerank is not None):
         raise CesuraError("--rerank and --ref serve tuning; give --tune too, even if with the same lists")
     if tune is not None and isinstance(weights, Mapping):
@@ -130,6 +134,10 @@ def _check_request(tune: object, ref: object, rerank: object, weights: object, p
         )
     if passes < 1:
         raise CesuraError(f"passes must be at least 1, not {passes}")
+
+
+def _listed(source: Any) -> Any:
+    return list(source) if isinstance(source, Iterator) else source
 
 
 def _paths(sources: Iterable[Any]) -> list[Path]:
@@ -143,10 +151,10 @@ def _check_outputs(output: PathLike | None, weights: Any, inputs: list[Any]) -> 
     """Refuse before the long work what could not be written, or would replace something else."""
     if output is not None:
         check_output(output)
-    taken = {path.resolve() for path in _paths(inputs)}
+    taken = {path.resolve() for path in _paths(inputs) if path.exists()}
     for target in _paths([output, weights]):
         check_writable(target)
-        if target.resolve() in taken and target.suffix:
+        if target.resolve() in taken:
             raise CesuraError("is named twice in this command; write to another name", target)
         taken.add(target.resolve())
     if weights is not None and Path(weights).is_file() and Path(weights).stat().st_size:
@@ -170,39 +178,3 @@ def _with_references(
         fault = f"has no reference for {missing.height:,} utterance(s), such as {missing['id'][0]}"
         raise CesuraError(f"{fault}; give each a 'ref', or a file of them with --ref", *_paths([source])[:1])
     return lists
-
-
-def _matched(saved: SavedWeights, models: Mapping[str, Any], given: list[str], path: Any) -> dict[str, float]:
-    """The saved weights under today's names. Models that were renamed are matched in order."""
-    weights, kinds = {FIRST_PASS: 1.0} | saved.weights, {name: model.kind for name, model in models.items()}
-    if set(saved.models) != set(kinds) and list(saved.models.values()) == list(kinds.values()):
-        log.warning(
-            "The weights were tuned for %s; using them for %s", ", ".join(saved.models), ", ".join(kinds)
-        )
-        names = dict(zip(saved.models, kinds, strict=True))
-        names |= {unknown_words(old): unknown_words(new) for old, new in names.items()}
-        weights = {names.get(name, name): weight for name, weight in weights.items()}
-    known = {*given, *models, *map(unknown_words, models), *[RERANKER] * bool(saved.reranker)}
-    if lacking := [name for name, weight in weights.items() if weight and name not in known]:
-        remedy = "give it with --model or as a column of the lists, or tune again"
-        raise CesuraError(f"has a weight for {lacking[0]}, which is not here; {remedy}", path)
-    if unweighted := [name for name in models if name not in weights]:
-        raise CesuraError(f"has no weight for the model {unweighted[0]}; leave it out, or tune again", path)
-    return weights
-
-
-def _untuned(
-    lists: Alternatives, models: Mapping[str, Any], given: list[str], wanted: Any
-) -> dict[str, float]:
-    wanted = {name: float(weight) for name, weight in (wanted or {}).items()}
-    check_weights(wanted)
-    known = [*given, *models, *map(unknown_words, models)]
-    if strange := [name for name in wanted if name not in known]:
-        raise CesuraError(f"there is no score {strange[0]!r} to weigh; choose from {', '.join(known)}")
-    if not wanted and not models:
-        raise CesuraError("there is nothing to rescore with; give --model, --tune, --weights or --weight")
-    if not wanted:
-        log.info("Using default weights; --tune with some references does better")
-    return (
-        default_weights({name: models[name] for name in models if name not in wanted}, lists.scale) | wanted
-    )
