@@ -29,6 +29,7 @@ def english():
         ("40th", "fortieth"),
         ("1990s", "nineteen nineties"),
         ("10:05", "ten oh five"),
+        ("1,000:30", "one thousand thirty"),
         ("50%", "fifty percent"),
         ("b12", "b twelve"),
         ("4111111111111111111", "four" + " one" * 18),

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import soundfile
+from commands import printed
 
 import cesura
 from cesura import CesuraError
@@ -81,11 +82,14 @@ def test_a_saved_model_aligns_the_same_on_one_thread(model, unheard, tmp_path):
     assert again.tokens.equals(cesura.align(unheard[0], model=model, language="ru").tokens)
 
 
-def test_the_command_with_a_lexicon_and_no_labels(run, unheard, tmp_path):
+def test_the_command_with_a_lexicon_and_no_labels(unheard, tmp_path, caplog):
     lines = [f"{word} {' '.join(f'p{TONES[letter]}' for letter in word)}" for word in WORDS[1:]]
     (tmp_path / "words.dict").write_text("\n".join(lines))
-    done = run("train", "acoustic", unheard[0], "--lexicon", "words.dict", "--no-events", "-o", "m.cesura")
-    assert f"No pronunciation for 1 words, such as {WORDS[0]!r}" in done.stderr
+    facts = printed(
+        tmp_path, "train", "acoustic", unheard[0], "--lexicon", "words.dict", "--no-events", "-o", "m.cesura"
+    )
+    assert f"No pronunciation for 1 words, such as {WORDS[0]!r}" in caplog.text
+    assert facts.split()[:2] == ["kind", "acoustic"]
     model = cesura.load(tmp_path / "m.cesura")
     assert model.events == ()
     assert model.pronunciations(WORDS[2]) == [("p2700", "p800", "p1300")]

@@ -3,11 +3,12 @@ import re
 
 import numpy as np
 import pytest
+from commands import printed
 from rivals import FILES, KALDI, SLF, SYMBOLS, binary_kaldi
 
 import cesura
 from cesura import CesuraError, read_hypotheses
-from cesura.tasks.hypotheses import holds_hypotheses, write_hypotheses
+from cesura.tasks.hypotheses import write_hypotheses
 
 
 @pytest.fixture
@@ -30,7 +31,6 @@ def test_every_format_gives_the_same_list(saved, name, encoding, newline):
     path = saved(name, FILES[name].replace("\n", newline), encoding)
     found = read_hypotheses(path)
     assert found.hypotheses["text"].to_list() == ["the cat", "a cat"]
-    assert holds_hypotheses(path) == (name != "google.json")
     if name in ("u1.slf", "u1.nbest", "u1.mesh", "lists.jsonl"):
         assert (found.utterances["id"][0], found.hypotheses["ends"][0].to_list()) == ("u1", [0.2, 0.5])
 
@@ -124,13 +124,13 @@ def test_what_is_written_reads_back_with_the_same_posteriors(saved, tmp_path, na
     assert again.posteriors["posterior"].to_list() == pytest.approx(first.posteriors["posterior"], abs=1e-4)
 
 
-def test_minimum_risk_can_choose_words_that_no_hypothesis_has(saved, run, tmp_path):
+def test_minimum_risk_can_choose_words_that_no_hypothesis_has(saved, tmp_path):
     texts = {"A, b x": 0.4, "A, y c": 0.3, "z b c": 0.3}
     times = {"starts": [1, 2, 3], "ends": [2, 3, 4]}
     hyps = [{"text": text, "score": np.log(share)} | times for text, share in texts.items()]
     path = saved("a.jsonl", [{"id": "u-1", "start": 1, "channel": 1, "ref": "a b c", "hyps": hyps}])
     assert cesura.lattice(path).texts == {"u-1": "A, b x"}
-    summary = json.loads(run("lattice", path, "--mbr", "-o", "a.ctm", "--json").stdout)
+    summary = json.loads(printed(tmp_path, "lattice", path, "--mbr", "-o", "a.ctm", "--json"))
     assert (summary["wer"], round(summary["oracle_wer"])) == (0, 33)
     lines = ["u B 1.000 1.000 A, 0.700", "u B 2.000 1.000 b 0.700", "u B 3.000 1.000 c 0.600"]
     assert (tmp_path / "a.ctm").read_text().splitlines() == lines
@@ -144,6 +144,35 @@ def test_no_output_replaces_an_input_or_leaves_its_folder(saved, tmp_path):
     assert read_hypotheses(path).utterances["conversation", "channel"].row(0) == ("call", 1)
     cesura.lattice(saved("a.jsonl", [{"id": "../up", "hyps": ["a"]}]), lattices=tmp_path / "out")
     assert [each.name for each in (tmp_path / "out").iterdir()] == ["%2E.%2Fup.slf"]
+
+
+def test_the_command_prints_the_words_or_else_the_errors(saved, tmp_path):
+    assert printed(tmp_path, "lattice", saved("u1.slf", SLF)) == "u1 the cat\n"
+    summary = printed(tmp_path, "lattice", "u1.slf", "--ref", saved("text", "u1 a cat\n"))
+    assert re.search(r"\nwer +50\noracle wer +0\n", summary)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("u2.slf", SLF[: SLF.index("J=4")]), ("u2.slf", ""), ("u2.slf.gz", b"\x1f\x8b damaged")],
+)
+def test_one_bad_file_is_named_and_the_rest_are_kept(saved, tmp_path, name, content):
+    for sound in ("u1", "u3"):
+        saved(f"in/{sound}.slf", SLF.replace("u1", sound))
+    saved(f"in/{name}", content)
+    earlier = saved("best", "earlier")
+    with pytest.raises(cesura.UnfinishedError, match=rf"{name}.*2 of the 3 files.*best\.partial") as caught:
+        cesura.lattice(tmp_path / "in", earlier, lattices=tmp_path / "out")
+    assert earlier.read_text() == "earlier"
+    assert (tmp_path / "best.partial").read_text() == "u1 the cat\nu3 the cat\n"
+    assert list(caught.value.finished.texts) == ["u1", "u3"]
+    assert len(list((tmp_path / "out").iterdir())) == 2
+
+
+def test_part_of_a_result_replaces_no_input(saved, tmp_path):
+    paths = [saved("a.partial.jsonl", FILES["lists.jsonl"]), saved("b.jsonl", '{"id": "u2"}')]
+    with pytest.raises(CesuraError, match="one of the inputs"):
+        cesura.lattice(paths, tmp_path / "a.jsonl")
 
 
 def test_kaldis_own_lattices_give_its_own_best_paths(data):

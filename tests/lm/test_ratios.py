@@ -1,9 +1,10 @@
-import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
+from commands import printed
 from planted import paused_dialogue, write_words
 
 import cesura
@@ -146,7 +147,13 @@ def test_arrays_that_do_not_fit_are_refused(model, name):
         RatiosModel.from_record(record)
 
 
-def test_command(run, tmp_path):
-    done = run("train", "ratios", write_words(TRAIN, tmp_path / "words.csv"), "-o", "model", "--json")
-    assert PAUSE.name in json.loads(done.stdout)["exponents"]
+def test_command(tmp_path):
+    words = write_words(TRAIN, tmp_path / "words.csv")
+    assert re.search(
+        r"exponents\n.*speaker past pause",
+        printed(tmp_path, "train", "ratios", words, "-o", "model"),
+        re.DOTALL,
+    )
+    with pytest.raises(CesuraError, match=r"model\.arpa: only n-gram models"):
+        printed(tmp_path, "train", "ratios", "unread.csv", "-o", "model.arpa")
     assert cut(tmp_path / "model") > 8

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 import soundfile
+from commands import printed
 from planted import paused_dialogue, pitched_call, write_words
 
 import cesura
@@ -109,12 +110,26 @@ def test_sweep_says_what_it_lacks():
             cesura.sweep(TRAIN, dev=DEV, **options)
 
 
-def test_sweep_command(run, tmp_path):
+def test_sweep_command(tmp_path):
     words = write_words(TRAIN, tmp_path / "words.csv")
-    done = run("sweep", words, "--feature", "pause", "-o", "s.csv", "--select", "l.toml", "--rules", "--json")
+    arguments = ["sweep", words, "--feature", "pause", "-o", "s.csv", "--select", "l.toml", "--rules"]
+    selected = json.loads(printed(tmp_path, *arguments, "--json"))["selected"]
     assert pl.read_csv(tmp_path / "s.csv")["window"][0] == "speaker_past_pause"
-    assert set(Layout.load(tmp_path / "l.toml").names) == set(json.loads(done.stdout)["selected"])
-    assert "is part of the corpus" in run("sweep", words, "-o", words, status=1).stderr
+    assert set(Layout.load(tmp_path / "l.toml").names) == set(selected)
+    assert re.search(r"causal:\n.*%  speaker_past_pause\n", printed(tmp_path, *arguments))
+    with pytest.raises(CesuraError, match="is part of the corpus"):
+        printed(tmp_path, "sweep", words, "-o", words)
+
+
+def test_dimensions_and_compare_print_their_findings(tmp_path):
+    words = write_words(TRAIN, tmp_path / "words.csv")
+    _, *components = printed(tmp_path, "dimensions", words, "--top", 2).splitlines()
+    assert len(components) == 2
+    assert re.search(r"\bso\b", components[0])
+    model = cesura.train("ratios", TRAIN, dev=DEV, basis="raw")
+    for name, each in (("plain", model.base), ("ratios", model)):
+        cesura.save(each, tmp_path / name)
+    assert re.search(r"most helped +so ", printed(tmp_path, "compare", "plain", "ratios", words))
 
 
 def test_dimensions_are_those_of_training(calls, tmp_path):

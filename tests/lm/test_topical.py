@@ -1,11 +1,12 @@
-import json
 import pickle
+import re
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import polars as pl
 import pytest
+from commands import printed
 
 import cesura
 from cesura.corpus.build import build_corpus
@@ -302,12 +303,11 @@ def test_bad_options_are_named(options, message):
         cesura.train("relevance", TRAIN, **options)
 
 
-def test_the_command_trains_a_model_that_predicts(run, tmp_path):
+def test_the_command_trains_a_model_that_predicts(tmp_path):
     cesura.export(Corpus.concat([TRAIN, DEV]), tmp_path / "train.txt")
-    facts = json.loads(
-        run("train", "relevance", "train.txt", "--size", 12, "-o", "m.cesura", "--json").stdout
+    assert re.search(
+        r"\nsize +12\n", printed(tmp_path, "train", "relevance", "train.txt", "--size", 12, "-o", "m.cesura")
     )
-    assert facts["size"] == 12
     opening = "t3_1 t3_2 t3_3 t3_4 t3_5 t3_6 t3_7 t3_8 c1"
     following = cesura.predict(tmp_path / "m.cesura", opening, top=300)["next"]
     topics = [

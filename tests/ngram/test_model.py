@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from commands import printed
 from ngram.oracles import backed_off, entries, random_lines, same_model, write_lines
 
 import cesura
@@ -122,10 +123,12 @@ def test_the_commands_that_work_on_models(tmp_path, run):
     for name, seed in (("a", 0), ("b", 1)):
         text = write_lines(tmp_path / f"{name}.txt", random_lines(seed))
         cesura.save(cesura.train("ngram", text), tmp_path / f"{name}.arpa")
-    mixed = json.loads(run("mix", "a.arpa", "b.arpa", "--dev", "b.txt", "-o", "m.arpa.gz", "--json").stdout)
-    assert mixed["weights"][1] > 0.9
-    run("prune", "m.arpa.gz", "--size", 500, "-o", "p.arpa")
-    run("convert", "p.arpa", "-o", "p.cesura")
-    assert 450 < sum(json.loads(run("info", "p.cesura", "--json").stdout)["ngrams"]) <= 500
-    assert len(run("predict", "p.cesura", "w1", "w2", "--top", 3).stdout.splitlines()) == 3
+    mix = ["mix", "a.arpa", "b.arpa", "--dev", "b.txt", "-o", "m.arpa.gz"]
+    assert json.loads(printed(tmp_path, *mix, "--json"))["weights"][1] > 0.9
+    assert "\ndev\n  words " in printed(tmp_path, *mix)
+    assert "ngrams" in printed(tmp_path, "prune", "m.arpa.gz", "--size", 500, "-o", "p.arpa")
+    assert not printed(tmp_path, "convert", "p.arpa", "-o", "p.cesura")
+    assert 450 < sum(json.loads(printed(tmp_path, "info", "p.cesura", "--json"))["ngrams"]) <= 500
+    for option in ("--top", "--sample"):
+        assert len(printed(tmp_path, "predict", "p.cesura", "w1", "w2", option, 3).splitlines()) == 3
     assert "nowhere.arpa: does not exist" in run("info", "nowhere.arpa", status=1).stderr

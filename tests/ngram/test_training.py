@@ -4,6 +4,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from commands import printed
 from ngram.oracles import (
     LN10,
     all_distributions,
@@ -207,18 +208,19 @@ def test_the_command_reads_standard_input_and_reports_dev(text, tmp_path, run):
     )
 
 
-def test_a_folder_of_texts_streams_to_standard_output(text, tmp_path, run):
+def test_a_folder_of_texts_streams_to_standard_output(text, tmp_path):
     (tmp_path / "parts").mkdir()
     for part in range(2):
         write_lines(tmp_path / f"parts/{part}.txt", LINES[part::2])
     cesura.save(cesura.train("ngram", text), tmp_path / "m.arpa")
-    assert run("train", "ngram", "parts", "-o", "-").stdout == (tmp_path / "m.arpa").read_text()
+    assert printed(tmp_path, "train", "ngram", "parts", "-o", "-") == (tmp_path / "m.arpa").read_text()
 
 
-def test_the_command_refuses_an_empty_text_and_keeps_its_input(tmp_path, run):
+def test_the_command_refuses_an_empty_text_and_keeps_its_input(tmp_path):
     write_lines(tmp_path / "blank.txt", ["", " "])
-    assert "blank.txt: holds no words" in run("train", "ngram", "blank.txt", "-o", "m.arpa", status=1).stderr
-    assert "another name" in run("train", "ngram", "blank.txt", "-o", "blank.txt", status=1).stderr
+    for output, message in (("m.arpa", r"blank\.txt: holds no words"), ("blank.txt", "another name")):
+        with pytest.raises(cesura.CesuraError, match=message):
+            printed(tmp_path, "train", "ngram", "blank.txt", "-o", output)
     assert [path.name for path in tmp_path.iterdir()] == ["blank.txt"]
 
 

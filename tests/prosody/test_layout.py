@@ -1,6 +1,7 @@
 from collections import Counter
 
 import pytest
+from commands import printed
 
 from cesura import CesuraError, Layout
 
@@ -12,9 +13,9 @@ def test_the_published_layouts_have_their_counts():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_printed_layout_reads_back(run, tmp_path, encoding):
+def test_a_printed_layout_reads_back(tmp_path, encoding):
     path = tmp_path / "mine.toml"
-    path.write_text(run("layout").stdout, encoding=encoding, newline="\r\n")
+    path.write_text(printed(tmp_path, "layout"), encoding=encoding, newline="\r\n")
     assert set(Layout.load(path).windows) == set(Layout.load().windows)
 
 

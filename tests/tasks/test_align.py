@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 import soundfile
+from commands import printed
 
 import cesura
 from cesura import CesuraError
@@ -48,11 +49,11 @@ def near(found, expected, seconds=0.1):
     return ((found["start"] - expected["start"]).abs() <= seconds).mean()
 
 
-def test_text_beside_a_recording_keeps_its_spelling(run, side, tmp_path):
+def test_text_beside_a_recording_keeps_its_spelling(side, tmp_path):
     words = side["word"].to_list()
     words[0], words[9] = '"So,', 'that?"'
     (tmp_path / "talk.lab").write_text(" ".join(words[:10]) + "\n\n" + " ".join(words[10:]) + " !\n")
-    counts = json.loads(run("align", "talk.lab", "-o", "talk.csv", "--json").stdout)
+    counts = json.loads(printed(tmp_path, "align", "talk.lab", "-o", "talk.csv", "--json"))
     found = cesura.read(tmp_path / "talk.csv").words
     assert counts["words"] == counts["aligned"] == len(words)
     assert found["text"].to_list() == [*words[:-1], words[-1] + "!"]

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import soundfile
+from commands import printed
 from pytest import approx  # noqa: PT013
 from signals import noise, voice
 
@@ -145,9 +146,9 @@ def test_an_untimed_word_keeps_its_row(table, tmp_path):
     assert cesura.features(replace(corpus, tokens=untimed))["duration"].to_list() == [None, 0.5, 0.5]
 
 
-def test_the_command_keeps_text_as_text_and_spares_its_input(table, tmp_path, run):
+def test_the_command_keeps_text_as_text_and_spares_its_input(table, tmp_path):
     table([("=SUM(A1)", 0.0, 1.0, "word")])
-    run("features", "call.csv", "-o", "words.csv")
+    assert printed(tmp_path, "features", "call.csv", "-o", "words.csv").split()[:2] == ["words", "1"]
     assert (tmp_path / "words.csv").read_text().splitlines()[1].startswith("call,'=SUM(A1),0.0,1.0,word,")
     with pytest.raises(cesura.CesuraError, match="part of the corpus"):
         cesura.features(tmp_path / "call.csv", tmp_path / "call.csv")

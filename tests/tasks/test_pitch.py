@@ -2,17 +2,18 @@ import numpy as np
 import polars as pl
 import pytest
 import soundfile
+from commands import printed
 from signals import voice
 
 import cesura
 from cesura.tasks.pitch import write_pitch
 
 
-def test_the_command_writes_a_track_for_each_recording_and_channel(tmp_path, run):
+def test_the_command_writes_a_track_for_each_recording_and_channel(tmp_path):
     (tmp_path / "in").mkdir()
     soundfile.write(tmp_path / "in/one.take.flac", np.r_[voice(150, rate=22050), np.zeros(22050)], 22050)
     soundfile.write(tmp_path / "in/call.WAV", np.column_stack([voice(120), voice(210)]), 8000)
-    run("pitch", "in", "in/call.WAV", "-o", "out")
+    assert printed(tmp_path, "pitch", "in", "in/call.WAV", "-o", "out") == "files  4\n"
     tables = {path.name: pl.read_csv(path) for path in (tmp_path / "out").iterdir()}
     assert tables.keys() == {"one.take.csv", "call.csv", "call.ch1.csv", "call.ch2.csv"}
     for name, f0 in ("one.take.csv", 150), ("call.ch1.csv", 120), ("call.ch2.csv", 210):

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+from commands import printed
 
 from cesura import CesuraError, wer
 
@@ -117,15 +118,29 @@ def test_the_paired_test_needs_evidence():
     assert wer(["a", "a"], ["b", "b"], ["a", "a"])["p_value"] == 0.5
 
 
-def test_the_command_compares_two_systems_and_text_stays_text(saved, run, tmp_path):
+def test_the_command_compares_two_systems_and_text_stays_text(saved, tmp_path):
     said, heard = saved("r.txt", ["<i>1 a b"]), saved("h.txt", ["<i>1 a <script>alert(1)</script>x"])
-    result = json.loads(run("wer", said, heard, said, "--exact", "--html", "a.html", "--json").stdout)
+    result = json.loads(printed(tmp_path, "wer", said, heard, said, "--exact", "--html", "a.html", "--json"))
     assert (result["wer"], result["second"]["wer"], result["difference"]) == (50, 0, -50)
     page = (tmp_path / "a.html").read_text()
     assert "<del>b</del><ins>&lt;script&gt;" in page
     assert "<i>" not in page
     with pytest.raises(CesuraError, match="one of the inputs"):
         wer(said, heard, html=heard)
+
+
+def test_the_command_prints_a_table(saved, tmp_path):
+    said, heard = (saved(f"{name}.trn", WRITERS["trn"](texts)) for name, texts in (("r", REF), ("h", HYP)))
+    lines = printed(tmp_path, "wer", said, heard, said, "--by-speaker", "--cer").splitlines()
+    assert [line.split()[:2] for line in lines[1:5]] == [
+        ["first", "50.00"],
+        ["a", "66.67"],
+        ["b", "33.33"],
+        ["second", "0.00"],
+    ]
+    assert lines[-1].startswith("second less first: -50.00, p = ")
+    silence = saved("silence.trn", ["(a-2)"])
+    assert printed(tmp_path, "wer", silence, heard, heard).splitlines()[1].split()[:3] == ["first", "-", "1"]
 
 
 @pytest.mark.skipif(not shutil.which("sctk"), reason="needs NIST's sctk")

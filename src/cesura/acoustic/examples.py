@@ -45,9 +45,8 @@ def gather_examples(corpus: Corpus, wanted: pl.Expr) -> tuple[Floats, list[Examp
 
     files = streams_by_file(corpus, wanted)
     parts, examples, overlong, total = [], [], [], 0
-    for path, cuts in zip(
-        files, parallel_map(cut_file, list(files.values()), "Reading recordings"), strict=True
-    ):
+    cut_files = parallel_map(cut_file, list(files.values()), "Reading recordings")
+    for path, cuts in zip(files, cut_files, strict=True):
         for cepstra, words, windows in cuts:
             if len(cepstra) > LONGEST_SECONDS * FRAMES_PER_SECOND:
                 overlong.append(path)

@@ -104,6 +104,7 @@ class AcousticModel:
         mixtures = Mixtures(bounds, arrays["log_weights"], arrays["means"], arrays["deviations"])
         units = settings["units"]
         states = [state for trees in units.values() for tree in trees for state in leaves(tree)]
+        texts = (*settings["events"], settings["facts"].get("language", ""))
         # Kernels do not check their indices.
         if not (
             bounds[0] == 0
@@ -116,9 +117,7 @@ class AcousticModel:
             and 0 <= min(states) <= max(states) < len(mixtures)
             and all(units.values())
             and {UNKNOWN, *SILENCES} <= units.keys()
-            and all(
-                isinstance(text, str) for text in (*settings["events"], settings["facts"].get("language", ""))
-            )
+            and all(isinstance(text, str) for text in texts)
         ):
             raise ValueError("its arrays do not fit together")
         lexicon = Lexicon.from_record(record.parts["lexicon"])

@@ -54,13 +54,8 @@ def share_frames(
             if found := posteriors(graph, model.mixtures, observed, costs, width):
                 shares, keys = found.shares, contexts(graph) if by_context else graph.state
                 totals = np.array([[found.score, example.length]])
-                return (
-                    shares["frame"] + example.first,
-                    keys[shares["node"]],
-                    shares["weight"],
-                    shares["stays"],
-                    totals,
-                )
+                frames = shares["frame"] + example.first
+                return frames, keys[shares["node"]], shares["weight"], shares["stays"], totals
         return None
 
     found = [columns for columns in parallel_map(share, examples) if columns]

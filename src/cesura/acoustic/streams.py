@@ -36,10 +36,8 @@ class Stream:
     @property
     def windows(self) -> Ints:
         slack = SLACK_SECONDS * FRAMES_PER_SECOND
-        limits = np.where(
-            np.isnan(self.spans), [[-NEVER], [NEVER]], self.spans + np.array([[-slack], [slack]])
-        )
-        return limits.astype(np.int32)
+        widened = self.spans + np.array([[-slack], [slack]])
+        return np.where(np.isnan(self.spans), [[-NEVER], [NEVER]], widened).astype(np.int32)
 
 
 def respelled(corpus: Corpus) -> Corpus:
@@ -103,11 +101,8 @@ def file_of_each_utterance(corpus: Corpus) -> pl.DataFrame:
         )
         .drop_nulls("path")
     )
-    files = (
-        pl.concat([by_name, by_time.select(by_name.columns)])
-        .unique("utterance", keep="first")
-        .sort("utterance")
-    )
+    files = pl.concat([by_name, by_time.select(by_name.columns)])
+    files = files.unique("utterance", keep="first").sort("utterance")
     return files.select(
         "utterance", "opens", "closes", "path", "side", "offset", "duration", lane=_lanes(files)
     )
@@ -117,9 +112,8 @@ def _lanes(files: pl.DataFrame) -> pl.Series:
     """Speakers who talk over each other into one microphone are aligned apart."""
     busy: dict[tuple[str, int | None], list[tuple[float, str | None]]] = {}
     chosen = []
-    for path, side, speaker, opens, closes in files.select(
-        "path", "side", "speaker", "opens", "closes"
-    ).iter_rows():
+    utterances = files.select("path", "side", "speaker", "opens", "closes")
+    for path, side, speaker, opens, closes in utterances.iter_rows():
         lanes, lane = busy.setdefault((path, side), []), 0
         if opens is not None:
             allowed = min(_OVERLAP_SECONDS, (closes - opens) / 2)

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from cesura.acoustic.estimate import fit_mixture, from_moments
 from cesura.acoustic.examples import Example
-from cesura.acoustic.gaussians import Mixtures, observations
+from cesura.acoustic.gaussians import FEATURES, Mixtures, observations
 from cesura.acoustic.graph import Costs, GraphMaker
 from cesura.acoustic.lexicon import Lexicon
 from cesura.acoustic.model import BACKGROUND, SILENCES, UNKNOWN, AcousticModel, Tree, own_unit
@@ -60,13 +60,9 @@ def fit_acoustic(cepstra: Floats, examples: list[Example], lexicon: Lexicon, rec
         model, floor = _flat_model(cepstra, lengths, lexicon)
         maker = GraphMaker(model, Costs())
         shortest = {word: maker.shortest(word) for word in counts}
-        usable = [
-            example for example in examples if sum(map(shortest.__getitem__, example.words)) <= example.length
-        ]
-        if len(usable) < len(examples):
-            log.warning(
-                "Left out %d stretches that are too short for their words", len(examples) - len(usable)
-            )
+        usable = [each for each in examples if sum(shortest[word] for word in each.words) <= each.length]
+        if left_out := len(examples) - len(usable):
+            log.warning("Left out %d stretches that are too short for their words", left_out)
         shuffled = [usable[index] for index in np.random.default_rng(0).permutation(len(usable))]
         # A flat start finds its way best in short examples, but the very shortest are untypical.
         typical = np.median([example.length for example in examples])
@@ -84,11 +80,8 @@ def fit_acoustic(cepstra: Floats, examples: list[Example], lexicon: Lexicon, rec
             model = _resized(model, share_frames(model, cepstra, shuffled, _BEAM), sizes)
         for minutes, gaussians, beam in _MONOPHONES:
             model = run(model, _first(shuffled, minutes), gaussians, beam)
-        states = (
-            min(len(cepstra) // _FRAMES_A_TIED_STATE, _MOST_STATES)
-            if recipe.states is None
-            else recipe.states
-        )
+        trainable = min(len(cepstra) // _FRAMES_A_TIED_STATE, _MOST_STATES)
+        states = trainable if recipe.states is None else recipe.states
         if phones and states > len(model.mixtures):
             shares = share_frames(model, cepstra, _first(shuffled, 600), _BEAM, by_context=True)
             model, shares = _tied(model, phones, cepstra, shares, states, floor)
@@ -100,22 +93,20 @@ def fit_acoustic(cepstra: Floats, examples: list[Example], lexicon: Lexicon, rec
 
 
 def _first(examples: list[Example], minutes: float) -> list[Example]:
-    return examples[
-        : np.searchsorted(np.cumsum([example.length for example in examples]), minutes * _MINUTE) + 1
-    ]
+    ends = np.cumsum([example.length for example in examples])
+    return examples[: np.searchsorted(ends, minutes * _MINUTE) + 1]
 
 
 def _flat_model(cepstra: Floats, lengths: dict[str, int], lexicon: Lexicon) -> tuple[AcousticModel, Floats]:
     """Every state starts as the Gaussian of all frames, and the silences as those of the quietest."""
     observed = observations(cepstra, np.arange(0, len(cepstra), len(cepstra) // _BACKGROUND_FRAMES + 1))
-    floor = _VARIANCE_FLOOR * observed[:, : observed.shape[1] // 2 - 1].var(axis=0) + 1e-5
+    floor = _VARIANCE_FLOOR * observed[:, :FEATURES].var(axis=0) + 1e-5
     loudness = observed[:, 0]
 
     def gaussian(lowest: float, highest: float) -> Mixtures:
         low, high = np.quantile(loudness, [lowest, highest], method="nearest")
-        return from_moments(
-            observed[(loudness >= low) & (loudness <= high)].sum(axis=0, keepdims=True), floor
-        )
+        chosen = observed[(loudness >= low) & (loudness <= high)]
+        return from_moments(chosen.sum(axis=0, keepdims=True), floor)
 
     anything = gaussian(0, 1)
     starts = {SILENCES[0]: gaussian(0, 0.15), SILENCES[1]: gaussian(0.1, 0.3)}
@@ -125,27 +116,20 @@ def _flat_model(cepstra: Floats, lengths: dict[str, int], lexicon: Lexicon) -> t
     for unit, length in lengths.items():
         units[unit] = list(range(len(states), len(states) + length))
         states += [starts.get(unit, anything)] * length
-    return AcousticModel(
-        units, Mixtures.stack(states), np.full(len(states), 0.65, np.float32), lexicon
-    ), floor
+    stay = np.full(len(states), 0.65, np.float32)
+    return AcousticModel(units, Mixtures.stack(states), stay, lexicon), floor
 
 
 def _resized(model: AcousticModel, shares: Shares, sizes: dict[str, tuple[int, int]]) -> AcousticModel:
     """Give each event and whole word the states that its duration and count call for."""
     parents, units = list(range(len(model.mixtures))), dict(model.units)
-    frames, stays = (
-        np.bincount(shares.keys, column, len(parents)) for column in (shares.weights, shares.stays)
-    )
+    frames = np.bincount(shares.keys, shares.weights, len(parents))
+    stays = np.bincount(shares.keys, shares.stays, len(parents))
     for unit, (fewest, most) in sizes.items():
         old = model.states([unit])
         examples = max((frames - stays)[old].mean(), 1)
-        length = int(
-            np.clip(
-                min(frames[old].sum() / examples / _FRAMES_A_STATE, examples / _EXAMPLES_A_STATE),
-                fewest,
-                most,
-            )
-        )
+        duration = frames[old].sum() / examples
+        length = int(np.clip(min(duration / _FRAMES_A_STATE, examples / _EXAMPLES_A_STATE), fewest, most))
         longest = np.argsort(-frames[old])[: length - fewest]
         units[unit] = []
         for place, state in enumerate(old):

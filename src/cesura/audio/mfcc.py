@@ -92,9 +92,8 @@ def _speech_frames(level: Floats) -> Ints:
     seconds = np.maximum.reduceat(level, np.arange(0, len(level), FRAMES_PER_SECOND))
     nearby = sliding_window_view(np.pad(seconds, 2, "edge"), 5).max(axis=1).clip(max=peak)
     least = min(max(noise + 8 * _DB, peak - 40 * _DB), peak - 12 * _DB)
-    return np.flatnonzero(
-        level >= np.maximum(nearby - 30 * _DB, least).repeat(FRAMES_PER_SECOND)[: len(level)]
-    )
+    needed = np.maximum(nearby - 30 * _DB, least).repeat(FRAMES_PER_SECOND)
+    return np.flatnonzero(level >= needed[: len(level)])
 
 
 @cache

@@ -7,6 +7,7 @@ import typer
 
 from cesura.cli.app import CorpusReader, Result, command, train_app
 from cesura.cli.options import CorpusPaths, OutputFile
+from cesura.cli.training import train_and_save
 
 LexiconFile = Annotated[Path | None, typer.Option(help="A file with a word and its phones on each line.")]
 
@@ -41,20 +42,5 @@ def train_acoustic(
     gaussians: Annotated[int | None, typer.Option(min=1, help="The most in a state. [default: 16]")] = None,
 ) -> Result:
     """Train Gaussian-mixture HMMs on transcripts and their recordings."""
-    from cesura.runtime.errors import CesuraError
-    from cesura.tasks.acoustic import train_acoustic
-    from cesura.tasks.models import info, is_arpa_name, save
-
-    if is_arpa_name(output):
-        raise CesuraError("names an ARPA file, which cannot hold an acoustic model; use .cesura", output)
-    model = train_acoustic(
-        read(corpus),
-        lexicon=lexicon,
-        letters=letters,
-        whole_words=whole_words.replace(",", " ").split(),
-        events=events,
-        states=states,
-        gaussians=gaussians,
-    )
-    save(model, output)
-    return info(model)
+    choices = locals() | {"whole_words": whole_words.replace(",", " ").split()}
+    return train_and_save("acoustic", **choices)

@@ -24,10 +24,9 @@ def _show_errors(result: dict[str, Any]) -> str:
     keys = [key for key in _COLUMNS if key in result]
     rows = [["", *map(_COLUMNS.__getitem__, keys)]]
     for name, system in systems.items():
-        speakers = ((f"  {speaker}", own) for speaker, own in system.get("speakers", {}).items())
-        rows += [
-            [label, *(_cell(own.get(key)) for key in keys)] for label, own in ((name, system), *speakers)
-        ]
+        speakers = {f"  {speaker}": own for speaker, own in system.get("speakers", {}).items()}
+        for label, own in ({name: system} | speakers).items():
+            rows.append([label, *(_cell(own.get(key)) for key in keys)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
     lines.append(f"paired by {result['paired_by']}")
@@ -56,20 +55,10 @@ def wer(
     encoding: Encoding = None,
 ) -> Result:
     """Count word errors as sclite does, and test whether two systems differ."""
+    options = dict(locals())
     from cesura.tasks.wer import wer
 
-    rules = {"whole": whole, "exact": exact, "optional": optional, "fragments": fragments}
-    return wer(
-        reference,
-        hypothesis,
-        other,
-        cer=cer,
-        by_speaker=by_speaker,
-        html=html,
-        format=format,
-        encoding=encoding,
-        **rules,
-    )
+    return wer(**options)
 
 
 def _show_decoding(result: dict[str, Any]) -> str:
@@ -116,24 +105,9 @@ def lattice(
 
     With no output and no references, it prints each utterance's id and words.
     """
+    options = locals() | {"output": output or ()}
     from cesura.tasks.lattices import lattice
 
-    decoding = lattice(
-        source,
-        output or (),
-        beam=beam,
-        lm=lm,
-        lm_share=lm_share,
-        mbr=mbr,
-        nbest=nbest,
-        scale=scale,
-        ref=ref,
-        lattices=lattices,
-        words=words,
-        lm_weight=lm_weight,
-        word_penalty=word_penalty,
-        frame_seconds=frame_seconds,
-        encoding=encoding,
-    )
+    decoding = lattice(**options)
     summary = decoding.summary
     return summary if output or lattices or "wer" in summary else summary | {"texts": decoding.texts}

@@ -35,7 +35,7 @@ def train_ngram(
 
     format, encoding = read.options.get("format"), read.options.get("encoding")
     files = ngram.corpus_files(corpus, format, encoding)
-    held_out = read(dev) if dev else None
+    held_out = read(dev) if dev else None  # Even with no paths, `read` imports Polars.
     model = ngram.train_ngram(
         list(files) if ngram.is_plain_text(files) else read(corpus),
         order=order,

@@ -6,6 +6,7 @@ import typer
 
 from cesura.cli import options
 from cesura.cli.app import CorpusReader, Result, command, train_app
+from cesura.cli.training import train_and_save
 
 Exponent = Annotated[float | None, typer.Option(help="Fix every exponent k, as 0.3. [default: tuned]")]
 Bins = Annotated[int | None, typer.Option(help="Quantile bins. [default: 4 to 12, by the corpus's size]")]
@@ -36,26 +37,4 @@ def train_ratios(
     frames: Annotated[int, typer.Option(help="Fit the components on this many word onsets.")] = 100_000,
 ) -> Result:
     """Scale an n-gram by how often each word comes with such prosody."""
-    from cesura.tasks.models import info, save
-    from cesura.tasks.ratios import train_ratios
-
-    model = train_ratios(
-        read(corpus),
-        dev=read(dev),
-        vocab_size=vocab_size,
-        order=order,
-        base=base,
-        layout=layout,
-        look_ahead=look_ahead,
-        no_prosody=no_prosody,
-        basis=basis,
-        components=components,
-        exponent=exponent,
-        bins=bins,
-        min_count=min_count,
-        pseudocount=pseudocount,
-        marginal=marginal,
-        frames=frames,
-    )
-    save(model, output)
-    return info(model)
+    return train_and_save("ratios", **locals())

@@ -16,7 +16,8 @@ _SHOWN = 10
 def _show_sweep(result: dict[str, Any]) -> str:
     lines = [f"{result['candidates']:,} windows against word perplexity {result['word_perplexity']:.2f}"]
     for key, title in (("best_causal", "causal"), ("best_look_ahead", "looking ahead")):
-        lines += [f"Each feature's best cut, {title}:"] * bool(result[key])
+        if result[key]:
+            lines.append(f"Each feature's best cut, {title}:")
         lines += [f"{cut:7.2f}%  {window}" for window, cut in result[key].items()]
     if result["selected"]:
         lines.append(f"Selected {len(result['selected'])} windows")

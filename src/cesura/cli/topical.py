@@ -1,13 +1,12 @@
 """Training the models that follow the topic."""
 
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from cesura.cli import options
 from cesura.cli.app import CorpusReader, Result, command, train_app
-from cesura.runtime.errors import CesuraError
+from cesura.cli.training import train_and_save
 
 Linear = Annotated[bool, typer.Option("--linear", help="Interpolate with the base, rather than scale it.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Leave out the history's own words.")]
@@ -35,7 +34,7 @@ def train_relevance(
     seed: options.Seed = 0,
 ) -> Result:
     """Follow the topic through the training passages that the conversation so far resembles."""
-    return _train("relevance", **locals())
+    return train_and_save("relevance", **locals())
 
 
 @command("topics", train_app)
@@ -55,7 +54,7 @@ def train_topics(
     seed: options.Seed = 0,
 ) -> Result:
     """Follow the topic by inferring a mixture of PLSA or LDA topics."""
-    return _train("topics", **locals())
+    return train_and_save("topics", **locals())
 
 
 @command("cache", train_app)
@@ -71,7 +70,7 @@ def train_cache(
     no_prosody: options.NoProsody = False,
 ) -> Result:
     """Raise the words that the conversation has used lately."""
-    return _train("cache", **locals())
+    return train_and_save("cache", **locals())
 
 
 @command("triggers", train_app)
@@ -89,17 +88,4 @@ def train_triggers(
     no_prosody: options.NoProsody = False,
 ) -> Result:
     """Raise the words that tend to follow those that the conversation has used lately."""
-    return _train("triggers", **locals())
-
-
-def _train(
-    kind: str, corpus: list[Path], output: Path, read: CorpusReader, dev: list[Path] | None, **choices: Any
-) -> Result:
-    from cesura.tasks.models import info, is_arpa_name, save
-    from cesura.tasks.train import train
-
-    if is_arpa_name(output):
-        raise CesuraError("only n-gram models can be written as ARPA; end the name in .cesura", output)
-    model = train(kind, read(corpus), dev=read(dev), **choices)
-    save(model, output)
-    return info(model)
+    return train_and_save("triggers", **locals())

@@ -32,10 +32,8 @@ class Anchor(NamedTuple):
 
 def pieces(maker: GraphMaker, stretch: Stretch) -> list[Stretch]:
     """Consecutive stretches that share out all the frames and words."""
-    earliest, latest = (
-        np.minimum.accumulate(stretch.windows[0, ::-1])[::-1],
-        np.maximum.accumulate(stretch.windows[1]),
-    )
+    earliest = np.minimum.accumulate(stretch.windows[0, ::-1])[::-1]
+    latest = np.maximum.accumulate(stretch.windows[1])
     apart = np.flatnonzero(latest[:-1] + _CLEAR_FRAMES <= earliest[1:])
     middles = ((latest[apart] + earliest[apart + 1]) // 2).clip(stretch.first, stretch.last)
     parts = _cut(stretch, list(map(Anchor, middles.tolist(), (apart + 1).tolist())))
@@ -122,11 +120,10 @@ def _listen(
     fits, lengths = sides(found.fits), sides(found.ends - found.starts)
     after = np.arange(fits.shape[1]) + _SIDE_WORDS
     strays = np.append(0, np.cumsum(found.stray))
-    span = (np.array([found.starts[after - _SIDE_WORDS], found.ends[after + _SIDE_WORDS - 1]]) - first).clip(
-        0
-    )
+    opens = (found.starts[after - _SIDE_WORDS] - first).clip(0)
+    closes = (found.ends[after + _SIDE_WORDS - 1] - first).clip(0)
     sure = (sides(found.placed) == _SIDE_WORDS) & (lengths >= _SIDE_FRAMES) & (fits > _LEAST_FIT * lengths)
-    sure = sure.all(axis=0) & (strays[span[1]] - strays[span[0]] < _SIDE_FRAMES)
+    sure = sure.all(axis=0) & (strays[closes] - strays[opens] < _SIDE_FRAMES)
     after = after[sure & (fits.sum(axis=0) >= (_LEAST_PROBE_FIT if probe else 0))]
     paused = after[found.starts[after] > found.ends[after - 1]]
     after = paused if len(paused) and not probe else after

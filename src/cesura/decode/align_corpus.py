@@ -1,6 +1,6 @@
 """Aligning a corpus's streams, and putting what was found back into its tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 
@@ -25,9 +25,8 @@ DOUBTFUL = 0.5  # a confidence
 _LONGEST_UTTERANCE_SECONDS = 60  # A longer line of text is a whole transcript, and is cut at its pauses.
 _MOST_WARNINGS = 5
 _FRAMES_WORTH_PROGRESS = 200_000
-_Kept = dict[
-    int | None, list[list[float]]
-]  # by channel, the frames of timed tokens that are not being aligned
+# By channel, the frames of timed tokens that are not being aligned.
+_Kept = dict[int | None, list[list[float]]]
 
 
 @dataclass(frozen=True)
@@ -45,36 +44,31 @@ def align_streams(
     """The words of a recording that fails are left out."""
     kept = _kept_spans(corpus, files)
     jobs = [(streams, kept.get(path, {})) for path, streams in files.items()]
-    by_path = {
-        job[0][0].path: found
-        for job, found in failures.map(partial(_align_file, Aligner(model)), jobs, "Aligning")
-    }
+    aligned = failures.map(partial(_align_file, Aligner(model)), jobs, "Aligning")
+    by_path = {streams[0].path: found for (streams, _), found in aligned}
+    _warn_of_mismatches(by_path)
+    found = [part for parts in by_path.values() for part in parts]
+    words, phones, gaps = (
+        np.hstack([getattr(part, field.name) for part in found]) for field in fields(_Found)
+    )
     lost = [row for path in files.keys() - by_path.keys() for stream in files[path] for row in stream.rows]
-    files, found = {path: files[path] for path in by_path}, list(by_path.values())
-    confidences = [np.hstack([part.words[3] for part in parts]) for parts in found]
-    doubted = [
-        path
-        for path, own in zip(files, confidences, strict=True)
-        if len(own) > 3 and (own < DOUBTFUL).mean() > 0.6
-    ]
+    utterances = corpus.tokens["utterance"]
+    spoiled = utterances.is_in(utterances.gather(lost).implode())
+    rows = _retimed(as_rows(corpus_rows(corpus)), words).with_columns(spoiled=spoiled)
+    rows = _with_gaps(rows, gaps).remove("spoiled").drop("spoiled")
+    table = _phone_table(corpus, list(by_path), phones, model)
+    repairs = list(corpus.repairs)
+    return arrange(rows, audio=corpus.audio, phones=table, language=corpus.language, repairs=repairs)
+
+
+def _warn_of_mismatches(by_path: dict[str, list[_Found]]) -> None:
+    confidences = {path: np.hstack([part.words[3] for part in parts]) for path, parts in by_path.items()}
+    doubted = [path for path, own in confidences.items() if len(own) > 3 and (own < DOUBTFUL).mean() > 0.6]
+    fault = "most words of its transcript were not clearly heard; check that they belong together"
     for path in doubted[:_MOST_WARNINGS]:
-        log.warning(
-            "%s: most words of its transcript were not clearly heard; check that they belong together", path
-        )
+        log.warning("%s: %s", path, fault)
     if len(doubted) > _MOST_WARNINGS:
         log.warning("The same holds for %d more recordings", len(doubted) - _MOST_WARNINGS)
-    words, phones, gaps = (
-        np.hstack([getattr(part, name) for parts in found for part in parts])
-        for name in ("words", "phones", "gaps")
-    )
-    repairs = list(corpus.repairs)
-    spoiled = pl.Series(
-        "spoiled", corpus.tokens["utterance"].is_in(corpus.tokens["utterance"].gather(lost).implode())
-    )
-    rows = _with_gaps(_retimed(as_rows(corpus_rows(corpus)), words).with_columns(spoiled), gaps)
-    rows = rows.remove("spoiled").drop("spoiled")
-    table = _phone_table(corpus, files, phones, model)
-    return arrange(rows, audio=corpus.audio, phones=table, language=corpus.language, repairs=repairs)
 
 
 def _kept_spans(corpus: Corpus, files: dict[str, list[Stream]]) -> dict[str, _Kept]:
@@ -158,9 +152,7 @@ def _with_gaps(rows: pl.DataFrame, gaps: Floats) -> pl.DataFrame:
     return pl.concat([rows, marks], how="diagonal").sort("place", maintain_order=True).drop("place")
 
 
-def _phone_table(
-    corpus: Corpus, files: dict[str, list[Stream]], phones: Floats, model: AcousticModel
-) -> pl.DataFrame:
+def _phone_table(corpus: Corpus, paths: list[str], phones: Floats, model: AcousticModel) -> pl.DataFrame:
     """The new phones, and the old ones outside the recordings that were aligned."""
     names = pl.Series(
         [None if unit in SILENCES else "spn" if unit == UNKNOWN else unit for unit in model.units]
@@ -169,7 +161,7 @@ def _phone_table(
     new = corpus.tokens.select(voice)[phones[0].astype(np.int64)].with_columns(
         start=phones[1], end=phones[2], phone=names.gather(phones[3].astype(np.int64))
     )
-    redone = corpus.audio.filter(pl.col("path").is_in(list(files))).sort("offset")
+    redone = corpus.audio.filter(pl.col("path").is_in(paths)).sort("offset")
     old = corpus.phones.sort("start").join_asof(
         redone.select("conversation", "offset", "duration"),
         left_on="start",

@@ -47,9 +47,8 @@ class Alignment:
     def confidence(self) -> Floats:
         """The chance that the word was said here: 0 if it was not heard, and even if any sound would do."""
         slope, intercept = _CONFIDENCE
-        odds = slope * self.fits / np.sqrt(np.maximum(self.ends - self.starts, 1)) + intercept * (
-            self.fits != 0
-        )
+        frames = np.maximum(self.ends - self.starts, 1)
+        odds = slope * self.fits / np.sqrt(frames) + intercept * (self.fits != 0)
         return np.where(self.placed, 1 / (1 + np.exp(-odds.clip(-30, 30))), 0)
 
     def spans(self, given: Floats | None = None) -> Floats:
@@ -68,16 +67,13 @@ class Alignment:
                 if (kept[1] > kept[0]).all() and (kept[0, 1:] >= kept[1, :-1]).all():
                     continue
                 if not np.isnan(kept).any():
-                    left, right = (
-                        max(left, int(kept.min()) - _LONGEST_GUESS),
-                        min(right, int(kept.max()) + _LONGEST_GUESS),
-                    )
+                    left = max(left, int(kept.min()) - _LONGEST_GUESS)
+                    right = min(right, int(kept.max()) + _LONGEST_GUESS)
             if len(stray := left + np.flatnonzero(self.stray[left:right])):
                 left, right = stray[0], stray[-1] + 1
             width = min(right - left, _LONGEST_GUESS * (last - first))
-            marks = np.linspace(
-                *((left, left + width) if first else (right - width, right)), last - first + 1
-            )
+            start = left if first else right - width
+            marks = np.linspace(start, start + width, last - first + 1)
             spans[:, first:last] = marks[:-1].round(), marks[1:].round()
         return spans
 

@@ -17,9 +17,7 @@ _PATIENCE = 1.0  # in mean log probability: how far behind the best finished a p
 class Prefix:
     tokens: tuple[int, ...] = ()
     score: float = 0.0
-    trail: tuple[tuple[str, float], ...] = (
-        ("", 0.0),
-    )  # its words and its score, each time that the words grew
+    trail: tuple[tuple[str, float], ...] = (("", 0.0),)  # its words and score, each time the words grew
 
     @property
     def mean(self) -> float:

@@ -41,16 +41,24 @@ def kind_of(path: Path) -> str | None:
     return _ENDINGS.get(Path(bare_name(path)).suffix.lower())
 
 
-def hypothesis_files(path: Path) -> Iterator[tuple[str, Path]]:
-    """The kind and path of each input, in natural order. A folder's other files are passed over."""
-    if kind := kind_of(path):
+def hypothesis_files(path: Path, *, go_on: bool = False) -> Iterator[tuple[str, Path]]:
+    """The kind and path of each input, in natural order. A folder's other files are passed over.
+
+    With `go_on`, a file that cannot be opened is of the kind "unreadable".
+    """
+    try:
+        kind = kind_of(path)
+    except CesuraError:
+        if not go_on:
+            raise
+        kind = "unreadable"
+    if kind:
         yield kind, path
     elif path.is_dir():
         for child in sorted(path.iterdir(), key=_natural):
-            if not child.name.startswith(".") and (
-                child.is_file() or (child.is_dir() and not child.is_symlink())
-            ):
-                yield from hypothesis_files(child)
+            own_folder = child.is_dir() and not child.is_symlink()
+            if not child.name.startswith(".") and (child.is_file() or own_folder):
+                yield from hypothesis_files(child, go_on=go_on)
 
 
 def refuse(path: Path) -> CesuraError:

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from cesura.corpus.lexicon import Lexicon, Tokens
+from cesura.corpus.splitting import split_text
 from cesura.formats.json_lines import line_blocks
 from cesura.formats.recognise import opening_of, stem
-from cesura.hypotheses.words import Splitter, Words, split_block, spoken_words, token_blocks
+from cesura.hypotheses.words import Splitter, Words, spoken_words, token_blocks
 from cesura.metrics.choices import MARKS
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.text import read_text
@@ -49,7 +50,7 @@ def looks_like_trn(path: Path) -> bool:
 
 def read_plain(path: Path, splitter: Splitter, encoding: str | None) -> Texts:
     """An empty line is an utterance with no words. Those at the file's end may or may not be."""
-    blocks = (split_block(block[:-1]) for _, block in line_blocks(path, encoding) if block)
+    blocks = (split_text(block[:-1]) for _, block in line_blocks(path, encoding) if block)
     return Texts(splitter.split(blocks))
 
 
@@ -58,7 +59,7 @@ def read_kaldi_text(path: Path, splitter: Splitter, encoding: str | None) -> Tex
 
     def without_ids() -> Iterator[Tokens]:
         for first_line, block in line_blocks(path, encoding):
-            tokens = split_block(block)
+            tokens = split_text(block)
             firsts = np.append(0, np.flatnonzero(tokens.lengths == 0)[:-1] + 1)
             lines, known = np.flatnonzero(tokens.lengths[firsts]), len(names)
             repeats = np.flatnonzero(names.add(tokens[firsts[lines]]) != known + np.arange(len(lines)))

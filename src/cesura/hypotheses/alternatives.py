@@ -11,11 +11,12 @@ from cesura.hypotheses.hypothesis import scored_form, spoken_form
 from cesura.hypotheses.lattice import Lattice, mixed
 from cesura.hypotheses.nbest import HYPOTHESES, NBestLists
 from cesura.hypotheses.path_lists import path_lists
-from cesura.hypotheses.words import Words, bounds_of, spoken_words
+from cesura.hypotheses.words import Words, spoken_words
 from cesura.metrics.word_errors import align_ids
 from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.kernels import kernel
+from cesura.runtime.ragged import bounds_of, owners_of, runs
 
 _ODD = 0x2545F4914F6CDD1D
 
@@ -42,9 +43,8 @@ class Alternatives(NBestLists):
         _mark_first(found.words.ids, found.words.bounds, found.bounds, seen, first)
         if first.all():
             return found
-        return replace(
-            found, hypotheses=table.filter(first), words=found.words.squeeze(np.flatnonzero(first))
-        )
+        words = found.words.squeeze(np.flatnonzero(first))
+        return replace(found, hypotheses=table.filter(first), words=words)
 
     @classmethod
     def of_lattices(cls, utterances: pl.DataFrame, lattices: list[Lattice], count: int) -> "Alternatives":
@@ -72,12 +72,11 @@ class Alternatives(NBestLists):
     def take(self, utterances: Ints | Sequence[int]) -> "Alternatives":
         chosen = np.asarray(utterances, np.int64)
         sizes = np.diff(self.bounds)[chosen]
-        owners = np.repeat(np.arange(len(chosen), dtype=np.uint32), sizes)
-        kept = self.keep(np.arange(len(owners)) + (self.bounds[chosen] - bounds_of(sizes)[:-1])[owners])
+        kept = self.keep(runs(self.bounds[chosen], sizes))
         return replace(
             kept,
             utterances=self.utterances[chosen],
-            hypotheses=kept.hypotheses.with_columns(utterance=owners),
+            hypotheses=kept.hypotheses.with_columns(utterance=owners_of(sizes).astype(np.uint32)),
             lattices=self.lattices and [self.lattices[row] for row in chosen.tolist()],
         )
 

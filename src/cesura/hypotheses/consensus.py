@@ -36,18 +36,14 @@ class Consensus:
     @classmethod
     def of(cls, lattice: Lattice, scale: float | None = None, *, improve: bool = True) -> "Consensus":
         """Unless it is to `improve`, the guess is the best path."""
-        shares, words = (
-            arrivals(lattice, arc_posteriors(lattice, scale)),
-            lattice.keys[best_routes(lattice).arcs],
-        )
+        shares = arrivals(lattice, arc_posteriors(lattice, scale))
+        words = lattice.keys[best_routes(lattice).arcs]
         for _ in range(_MOST_ROUNDS):
             found = cls._around(lattice, shares, words[words > 0])
             masses = found.tallies[:, :, _MASS]
             words = masses.argmax(axis=1)
-            if (
-                not improve
-                or (masses.max(axis=1) <= masses[np.arange(len(words)), found.guess] + _NUDGE).all()
-            ):
+            guessed = masses[np.arange(len(words)), found.guess]
+            if not improve or (masses.max(axis=1) <= guessed + _NUDGE).all():
                 break
         return found
 
@@ -61,10 +57,8 @@ class Consensus:
             raise CesuraError(
                 f"is too large for a confusion network ({size}); give --beam, or cut the speech up"
             )
-        (forward, backward), tallies = (
-            np.zeros((2, nodes, len(guess) + 1)),
-            np.zeros((len(guess), keys, len(_TALLIES))),
-        )
+        forward, backward = np.zeros((2, nodes, len(guess) + 1))
+        tallies = np.zeros((len(guess), keys, len(_TALLIES)))
         forward[0, 1:], backward[-1, -1] = np.cumsum(guess > 0), 1
         work = (np.empty(len(guess) + 1), np.empty(len(guess) + 1, np.uint8))
         times = lattice.times.astype(float)
@@ -76,8 +70,8 @@ class Consensus:
         """The guess, scored by its risk, and each of its words' confidence."""
         slots = np.flatnonzero(self.guess)
         own = self.tallies[slots, self.guess[slots]]
-        anywhere = np.unique(self.lattice.keys, return_index=True)  # for a word that no path puts in its slot
-        spare = anywhere[1][np.searchsorted(anywhere[0], self.guess[slots])]
+        keys, first_arcs = np.unique(self.lattice.keys, return_index=True)
+        spare = first_arcs[np.searchsorted(keys, self.guess[slots])]  # if no path puts the word in its slot
         tokens = tuple(map(self._word, np.where(own[:, _MASS] > 0, own[:, _ARC], spare).astype(int).tolist()))
         spans = self._spans(own)
         times = (None, None) if np.isnan(spans).any() else map(tuple, spans)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from cesura.hypotheses.lattice import NO_WORD, Lattice
-from cesura.hypotheses.words import bounds_of
 from cesura.runtime.arrays import Floats, Ints, Seconds
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.kernels import kernel
+from cesura.runtime.ragged import bounds_of, owners_of
 
 # What recognisers write on an arc that carries no word, in lower case.
 _NO_WORDS = frozenset({
@@ -86,7 +86,7 @@ def of_slots(slots: Sequence[Slot]) -> Lattice:
         sizes.append(len(possible))
         entries += possible
     tokens, scores = zip(*entries, strict=True)
-    sources = np.repeat(np.arange(len(sizes)), sizes)
+    sources = owners_of(np.array(sizes))
     labels, words = labelled(tokens)
     acoustic, language = np.array(scores, float), np.zeros(len(scores))
     return Lattice(np.array(times, float), sources, sources + 1, labels, words, acoustic, language)
@@ -99,9 +99,8 @@ def of_paths(rivals: Iterable[Mapping[str, Any]], scale: float) -> Lattice:
     for rival in rivals:
         said, node, score = rival["text"].split(), 0, rival["score"]
         unknown = [np.nan] * len(said)
-        for token, start, end in zip(
-            said, rival["starts"] or unknown, rival["ends"] or unknown, strict=False
-        ):
+        starts, ends = rival["starts"] or unknown, rival["ends"] or unknown
+        for token, start, end in zip(said, starts, ends, strict=False):
             arcs += [(node, len(times), "", 0.0), (len(times), len(times) + 1, token, 0.0)]
             times += [start, end]
             node = len(times) - 1
@@ -111,8 +110,8 @@ def of_paths(rivals: Iterable[Mapping[str, Any]], scale: float) -> Lattice:
     clock[0], clock[-1] = np.fmin.reduce(clock), np.fmax.reduce(clock)
     sources, targets, tokens, scores = zip(*arcs, strict=True)
     labels, words = labelled(tokens)
-    ends = np.array(sources), np.array(targets)
-    return Lattice(clock, *ends, labels, words, np.array(scores), np.zeros(len(scores)), 1 / scale)
+    nodes = np.array(sources), np.array(targets)
+    return Lattice(clock, *nodes, labels, words, np.array(scores), np.zeros(len(scores)), 1 / scale)
 
 
 @kernel

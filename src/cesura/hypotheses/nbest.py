@@ -96,7 +96,6 @@ def _row(utterance: int, hypothesis: Hypothesis) -> dict[str, Any]:
     for key in ("score", "acoustic", "language"):
         row[key] = None if (score := getattr(hypothesis, key)) is None else float(score)
     for key in ("starts", "ends"):
-        row[key] = (
-            None if (times := getattr(hypothesis, key)) is None else [*map(float, compress(times, spoken))]
-        )
+        times = getattr(hypothesis, key)
+        row[key] = None if times is None else [*map(float, compress(times, spoken))]
     return row

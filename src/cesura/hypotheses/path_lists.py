@@ -6,6 +6,7 @@ import polars as pl
 from cesura.hypotheses.lattice import Lattice
 from cesura.hypotheses.nbest import HYPOTHESES
 from cesura.hypotheses.paths import best_routes
+from cesura.runtime.ragged import owners_of
 from cesura.runtime.threads import spans
 
 _PATHS_A_BATCH = 1 << 15
@@ -31,20 +32,16 @@ def _batch(lattices: list[Lattice], first: int, count: int) -> pl.DataFrame:
         types += lattice.words
     *columns, sizes = map(np.concatenate, zip(*paths, strict=True))
     labels, starts, ends = map(np.concatenate, zip(*words, strict=True))
-    owners = pl.Series(np.repeat(np.arange(len(sizes)), sizes)).set_sorted()
+    owners = pl.Series(owners_of(sizes)).set_sorted()
     texts = pl.Series(types, dtype=pl.String).gather(labels)
     table = pl.DataFrame({"path": owners, "text": texts, "starts": starts.round(6), "ends": ends.round(6)})
     timed = pl.col("untimed").not_().fill_null(True)
-    grouped = table.with_columns(untimed=np.isnan(starts + ends)).group_by("path")
+    table = table.with_columns(untimed=np.isnan(starts + ends))
+    by_path = table.group_by("path").agg("text", "starts", "ends", pl.col("untimed").any())
     return (
         pl.DataFrame(dict(zip(("utterance", "score", "acoustic", "language"), columns, strict=True)))
         .with_columns(path=np.arange(len(sizes)))
-        .join(
-            grouped.agg("text", "starts", "ends", pl.col("untimed").any()),
-            "path",
-            "left",
-            maintain_order="left",
-        )
+        .join(by_path, "path", "left", maintain_order="left")
         .with_columns(
             pl.col("text").list.join(" ").fill_null(""),
             *(pl.when(timed).then(pl.col(key).fill_null([])).alias(key) for key in ("starts", "ends")),

@@ -11,6 +11,7 @@ from cesura.hypotheses.hypothesis import spoken_form
 from cesura.hypotheses.lattice import Lattice
 from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.kernels import kernel
+from cesura.runtime.ragged import owners_of
 from cesura.runtime.threads import spans
 
 _REACH = 15  # a node's paths may hold this many words more or fewer than their mean
@@ -65,7 +66,7 @@ def word_posteriors(
 
 def _of_lists(alternatives: Alternatives, scale: float | None) -> pl.DataFrame:
     words = alternatives.words
-    rows = np.repeat(np.arange(len(words)), words.sizes)
+    rows = owners_of(words.sizes)
     starts, ends = alternatives.word_times()
     return pl.DataFrame(
         {

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cesura.hypotheses.words import Words, bounds_of
+from cesura.hypotheses.words import Words
 from cesura.metrics.choices import MARKS, Rules, Step, align_choices
 from cesura.metrics.edit_paths import CORRECT, DELETION, INSERTION
 from cesura.metrics.word_errors import LEVENSHTEIN, WordErrors, align_ids
 from cesura.runtime.arrays import Ints
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.ragged import bounds_of, owners_of
 
 _LONG_WORDS, _BLOCK_WORDS = 200, 50
 
@@ -56,7 +57,7 @@ class Alignment:
         references = [[places[one or two] for edit, one, two in each if edit != INSERTION] for each in chosen]
         hypotheses = [[places[two or one] for edit, one, two in each if edit != DELETION] for each in chosen]
         edits = merged(found.edits, found.bounds, [[step[0] for step in each] for each in chosen])
-        cells = 4 * np.repeat(np.arange(len(edits)), edits.sizes) + edits.ids
+        cells = 4 * owners_of(edits.sizes) + edits.ids
         counts = np.bincount(cells, minlength=4 * len(edits)).reshape(-1, 4)
         return cls(
             merged(plain[0].ids, plain[0].bounds, references),

@@ -1,6 +1,5 @@
 """Many short texts as one array of word ids."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,16 +7,15 @@ from typing import Any
 import numpy as np
 
 from cesura.corpus.lexicon import LINE_END, Lexicon, Tokens
+from cesura.corpus.splitting import count_lines, split_lines, split_text
 from cesura.hypotheses.hypothesis import spoken_form
 from cesura.runtime.arrays import Ints
 from cesura.runtime.kernels import kernel
+from cesura.runtime.ragged import bounds_of
 from cesura.runtime.threads import parallel_map, spans
 
 _TEXTS_A_BLOCK = 4096
 _DROPPED = -1
-_WIDE_SPACES = re.compile(
-    rb"\xc2[\x85\xa0]|\xe1\x9a\x80|\xe2\x80[\x80-\x8a\xa8\xa9\xaf]|\xe2\x81\x9f|\xe3\x80\x80"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +57,6 @@ class Words:
         return Words(list(places), table[self.ids], self.bounds)
 
 
-def bounds_of(sizes: Ints | Sequence[int]) -> Ints:
-    bounds = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=bounds[1:], dtype=np.int64)
-    return bounds
-
-
 class Splitter:
     """Splits at white space, and knows each token by its `form`. One whose form is empty is dropped."""
 
@@ -103,23 +95,16 @@ def spoken_words(texts: Any, form: Callable[[str], str] = spoken_form) -> Words:
     return Splitter(form).split(token_blocks(texts))
 
 
-def split_block(block: bytes) -> Tokens:
-    return Tokens.split(block if block.isascii() else _WIDE_SPACES.sub(b" ", block))
-
-
 def token_blocks(texts: Any) -> Iterator[Tokens]:
     return parallel_map(_tokens, [texts[span] for span in spans(len(texts), _TEXTS_A_BLOCK)])
 
 
 def _tokens(texts: Any) -> Tokens:
-    if isinstance(texts, Sequence):
-        block = "\n".join(filled := [text or "" for text in texts]).encode(errors="replace")
-    else:
-        block = (filled := texts.fill_null("")).str.join("\n").cast(bytes).item()
-    tokens = split_block(block)
-    if len(tokens.lengths) - np.count_nonzero(tokens.lengths) == len(texts):
-        return tokens
-    return _tokens([text.replace("\n", " ") for text in filled])
+    if not isinstance(texts, Sequence):  # Polars joins a Series faster than Python could.
+        tokens = split_text(texts.fill_null("").str.join("\n").cast(bytes).item())
+        if count_lines(tokens) == len(texts):
+            return tokens
+    return split_lines([text or "" for text in texts])
 
 
 @kernel

@@ -1,9 +1,10 @@
-"""Precision, recall and F1, as counts that add up."""
+"""Precision, recall and F1."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from cesura.metrics.percent import percent
 from cesura.runtime.arrays import Bools, Floats
 
 
@@ -17,21 +18,14 @@ class Detection:
     def of(cls, found: Bools, wanted: Bools) -> "Detection":
         return cls(int((found & wanted).sum()), int(found.sum()), int(wanted.sum()))
 
-    def __add__(self, other: "Detection") -> "Detection":
-        return Detection(self.right + other.right, self.found + other.found, self.wanted + other.wanted)
-
     @property
     def f1(self) -> float | None:
-        return _percent(2 * self.right, self.found + self.wanted)
+        return percent(2 * self.right, self.found + self.wanted)
 
     def summary(self) -> dict[str, float | None]:
         """Percentages, None where nothing was found or wanted, and the number of true events."""
-        precision, recall = _percent(self.right, self.found), _percent(self.right, self.wanted)
+        precision, recall = percent(self.right, self.found), percent(self.right, self.wanted)
         return {"precision": precision, "recall": recall, "f1": self.f1, "count": self.wanted}
-
-
-def _percent(part: int, whole: int) -> float | None:
-    return 100 * part / whole if whole else None
 
 
 def best_threshold(scores: Floats, wanted: Bools) -> float:

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from cesura.metrics.edit_paths import INSERTION, SUBSTITUTION, TABLE_CELLS, align_long, align_short
+from cesura.metrics.percent import percent
 from cesura.runtime.arrays import Ints
 from cesura.runtime.errors import CesuraError
 
@@ -39,8 +40,7 @@ class WordErrors:
 
     @property
     def rate(self) -> float | None:
-        """In percent; None when the references are empty."""
-        return 100 * self.errors / self.words if self.words else None
+        return percent(self.errors, self.words)
 
 
 def word_errors(

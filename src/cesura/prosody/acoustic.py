@@ -90,9 +90,8 @@ class _VoiceSums:
         energy = self.voice.tracks.energy
         steps = np.abs(np.diff(energy, prepend=np.float32(np.nan)))
         audible = np.isfinite(steps)
-        return _Sum(np.where(audible, steps, 0), ~np.isnan(energy)), _Sum(
-            steps, audible & self.voice.speaking
-        )
+        recorded = _Sum(np.where(audible, steps, 0), ~np.isnan(energy))
+        return recorded, _Sum(steps, audible & self.voice.speaking)
 
     def volume(self, frames: Frames, heard: Frames) -> Floats:
         """Mean log energy, where the speaker's silence, and digital silence, is 0 and their speech 1."""
@@ -148,9 +147,8 @@ class _VoiceSums:
 @lru_cache(maxsize=32)
 def _frame_offsets(windows: tuple[Window, ...]) -> tuple[Ints, Ints]:
     """The distinct edges, in frames from the word; and which one opens, and which closes, each window."""
-    near, far = (
-        np.array([(window.near, window.far) for window in windows]).T * FRAMES_PER_SECOND + 500
-    ) // 1000
+    milliseconds = np.array([(window.near, window.far) for window in windows]).T
+    near, far = (milliseconds * FRAMES_PER_SECOND + 500) // 1000
     offsets, edges = np.unique([near, far] if windows[0].looks_ahead else [-far, -near], return_inverse=True)
     return offsets, edges.reshape(2, -1)
 

@@ -13,8 +13,8 @@ from cesura.runtime.text import read_text
 
 AUDIO_FEATURES = ("volume", "height", "range", "rate")
 TIMING_FEATURES = ("activity", "word_rate")
-# Features with no window, and the sides on which each is defined.
 SIDES = (("speaker", "past"), ("speaker", "future"), ("interlocutor", "past"), ("interlocutor", "future"))
+# Features with no window, and the sides on which each is defined.
 POINT_FEATURES = {"pause": SIDES, "duration": SIDES[:2], "utterance_time": SIDES[:1]}
 NARROWEST_MS = 10
 FARTHEST_MS = 600_000
@@ -91,10 +91,12 @@ class Layout:
 
     def to_toml(self) -> str:
         lines = ["# Windows are [near, far]: ms before a word's onset (past) or after its end (future)."]
-        lines += ["shuffled = true"] * self.shuffled
+        if self.shuffled:
+            lines.append("shuffled = true")
         for side in SIDES:
             windows = sorted(window for window in self.windows if (window.who, window.direction) == side)
-            lines += [f"\n[{'.'.join(side)}]"] * bool(windows)
+            if windows:
+                lines.append(f"\n[{'.'.join(side)}]")
             for feature, group in groupby(windows, lambda window: window.feature):
                 edges = "true" if feature in POINT_FEATURES else [[each.near, each.far] for each in group]
                 lines.append(f"{feature} = {edges}")
@@ -143,7 +145,7 @@ def _from_toml(document: dict[str, Any]) -> Layout:
 
 def _windows(feature: Window, edges: bool | list[tuple[int, int]]) -> list[Window]:
     if isinstance(edges, bool):
-        return [feature] * edges
+        return [feature] if edges else []
     if feature.feature in POINT_FEATURES:
         raise ValueError(f"{feature.feature} has no windows; write `{feature.feature} = true`")
     return [feature._replace(near=near, far=far) for near, far in edges]

@@ -105,11 +105,8 @@ class Timeline:
             durations = np.where(self._estimated, np.nan, (self.ends - self.starts) / TICKS_PER_SECOND)
             return self._beside(durations[1:] if window.looks_ahead else durations[:-1], window)
         if window.feature == "pause":
-            return (
-                self._beside(self._gaps(), window)
-                if window.who == "speaker"
-                else self._view(window).since_others()
-            )
+            own = window.who == "speaker"
+            return self._beside(self._gaps(), window) if own else self._view(window).since_others()
         values = np.empty((1, len(self.rows)), np.float32)
         self._view(window).fill({0: window}, np.arange(len(self.rows)), values)
         return values[0]

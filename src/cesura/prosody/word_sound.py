@@ -10,6 +10,7 @@ from cesura.corpus.table import Corpus
 from cesura.prosody.timing import TICKS_PER_SECOND, Timeline
 from cesura.prosody.voices import Voice, frame_at_or_after, voices
 from cesura.runtime.arrays import Bools, Floats, Ints
+from cesura.runtime.ragged import owners_of, runs
 
 # In dB, against the level of the speaker's vowels.
 _SILENCE_BELOW = (-30.0, -15.0)  # the threshold's range; within it, it lies just over the noise
@@ -94,16 +95,14 @@ def _measure_voice(heard: _Heard, loudest: Floats, starts: Floats, ends: Floats)
 
 def _frames_of(firsts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     """Every frame of every half-open range, and the range that it belongs to."""
-    sizes = stops - firsts
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    return np.arange(len(owners)) + (stops - np.cumsum(sizes))[owners], owners
+    return runs(firsts, stops - firsts), owners_of(stops - firsts)
 
 
 def _trim(firsts: Ints, stops: Ints, sounding: Bools) -> tuple[Ints, Ints]:
     """Cut each word down to its longest stretch without a pause. A word with no sound stays as it is."""
     changes = np.append(True, sounding[1:] != sounding[:-1])
-    runs = np.cumsum(changes) - 1
-    paused = ~sounding & (np.bincount(runs)[runs] >= _SHORTEST_PAUSE)
+    spells = np.cumsum(changes) - 1
+    paused = ~sounding & (np.bincount(spells)[spells] >= _SHORTEST_PAUSE)
     frames, words = _frames_of(firsts, stops)
     longest = (
         pl.LazyFrame({"word": words, "frame": frames, "stretch": np.cumsum(paused)[frames]})

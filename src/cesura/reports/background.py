@@ -20,9 +20,8 @@ def write_background(result: dict[str, Any], path: PathLike) -> None:
     figure = Figure((8, 4.2), layout="constrained")
     panel = figure.subplots()
     for name, (label, colour, marker) in _SYSTEMS.items():
-        costs, accuracies = zip(
-            *((p["cpu"], p["accuracy"]) for p in result["systems"][name]["sweep"]), strict=True
-        )
+        points = result["systems"][name]["sweep"]
+        costs, accuracies = [point["cpu"] for point in points], [point["accuracy"] for point in points]
         panel.plot(costs, accuracies, color=colour, marker=marker, markersize=4, label=label)
     finals = [system["accuracy"] for system in result["systems"].values()]
     panel.set_ylim(max(panel.get_ylim()[0], min(finals) - _SHOWN_POINTS), max(finals) + 2)

@@ -23,7 +23,7 @@ def write_report(
     names: list[str] | None,
 ) -> None:
     """Shows the utterances with errors, in order; past MOST_WORDS, those with the most."""
-    errors = sum(each.errors.per_pair for each in alignments) + np.zeros(1, int)
+    errors = np.sum([each.errors.per_pair for each in alignments], axis=0)
     worst = np.argsort(-errors, kind="stable")[: np.count_nonzero(errors)]
     sizes = np.diff(alignments[0].errors.bounds)[worst]
     rows = np.sort(worst[np.cumsum(sizes) - sizes < MOST_WORDS]).tolist()

@@ -16,6 +16,7 @@ from cesura.hypotheses.lattice import Lattice
 from cesura.hypotheses.nbest import NBestLists
 from cesura.hypotheses.oracle import oracle_errors
 from cesura.hypotheses.posteriors import word_posteriors
+from cesura.metrics.percent import percent
 from cesura.runtime.cluster import cluster_map
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.threads import spans
@@ -84,7 +85,7 @@ class Decoding:
             least = sum(self._each(oracle_errors, "Finding oracle paths", references.to_list()))
         else:
             least = int(np.minimum.reduceat(lists.errors(), lists.bounds[:-1]).sum())
-        oracle = 100 * least / scored["words"] if scored["words"] else None
+        oracle = percent(least, scored["words"])
         return result | {"words": scored["words"], "wer": scored["wer"], "oracle_wer": oracle}
 
     def _each(self, function: Any, label: str, *more: list[Any]) -> list[Any]:

@@ -35,9 +35,8 @@ def features(
         kept = measurable(layout, corpus, look_ahead=True)
         if left_out := len(layout) - len(kept):
             log.warning("Left out %d of the layout's windows, which need audio or a second speaker", left_out)
-        table = table.hstack(
-            pl.DataFrame(dict(zip(kept.names, measure(corpus, kept).T, strict=True)), nan_to_null=True)
-        )
+        windows = dict(zip(kept.names, measure(corpus, kept).T, strict=True))
+        table = table.hstack(pl.DataFrame(windows, nan_to_null=True))
     if output is not None:
         write_table(table, output)
     return table

@@ -1,9 +1,8 @@
 """Reading and writing rival transcripts, whatever their format."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from os import PathLike as OsPath
 from pathlib import Path
 from typing import Any
 
@@ -22,21 +21,15 @@ from cesura.hypotheses.paths import check_count
 from cesura.hypotheses.repair import spoken_order, with_conversations, with_scores
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
+from cesura.runtime.paths import Paths, path_list
 from cesura.runtime.progress import track
 
-Source = PathLike | Iterable[PathLike] | NBestLists
+Source = Paths | NBestLists
 _LIST_READERS = {"nbest": read_nbest, "espnet": espnet.read_espnet, "cloud": cloud_alternatives.read_cloud}
 _LATTICE_READERS = {"slf": slf.read_slf, "mesh": srilm.read_mesh, "cnet": cnet.read_networks}
 _LATTICE_KINDS = (*_LATTICE_READERS, "kaldi")
 _SYMBOL_FILES = ("{}.words.txt", "words.txt", "syms.txt", "../graph/words.txt")
 _BEST_ENDINGS = ("", ".txt", ".text", ".trn", ".ctm")
-
-
-def holds_hypotheses(path: PathLike) -> bool:
-    """Whether it is, or is a folder of, rival transcripts. Cloud JSON is taken for a plain transcript."""
-    path = Path(path)
-    stored = path.is_file() or path.is_dir()
-    return stored and any(kind != "cloud" for kind, _ in hypothesis_files(path))
 
 
 def read_hypotheses(
@@ -61,7 +54,7 @@ def read_hypotheses(
     check_count(nbest)
     if not np.isfinite([lm_weight or 0, word_penalty or 0, frame_seconds]).all():
         raise CesuraError("--lm-weight, --word-penalty and --frame-seconds must be finite")
-    paths = [Path(source)] if isinstance(source, str | OsPath) else list(map(Path, source))
+    paths = path_list(source)
     files = _files(paths)
     if files[0][0] in _LATTICE_KINDS:
         utterances, lattices = _read_lattices(files, words, frame_seconds, encoding)
@@ -85,10 +78,9 @@ def _files(paths: list[Path]) -> list[tuple[str, Path]]:
     for path in paths:
         found = list(hypothesis_files(path))
         if not found and path.is_file() and opening_of(path).lstrip().startswith("{"):
-            found = [
-                ("nbest" if ".jsonl" in path.name.lower() else "cloud", path)
-            ]  # which will say what it lacks
-        if not any(not file.is_file() or opening_of(file).strip() for _, file in found):
+            # The likeliest reader will say what the file lacks.
+            found = [("nbest" if ".jsonl" in path.name.lower() else "cloud", path)]
+        if all(file.is_file() and not opening_of(file).strip() for _, file in found):
             raise refuse(path)
         files += found
     if not files:
@@ -154,9 +146,13 @@ def write_hypotheses(lists: NBestLists, path: PathLike) -> None:
     if Path(path).suffix.lower() == ".jsonl":
         write_nbest(lists, path)
     else:
-        best = lists.hypotheses.filter(pl.col("utterance").is_first_distinct())
-        kept = pl.selectors.by_name("text", "starts", "ends") | (
-            pl.selectors.by_name("confidences", require_all=False)
-            & pl.selectors.by_dtype(pl.List(pl.Float64))
-        )
-        write_best(lists.utterances.hstack(best.select(kept)), Path(path))
+        write_chosen(lists, Path(path))
+
+
+def write_chosen(lists: NBestLists, path: Path) -> None:
+    """Each utterance's best hypothesis."""
+    best = lists.hypotheses.filter(pl.col("utterance").is_first_distinct())
+    # A score from outside may be called "confidences" too.
+    per_word = best.schema.get("confidences") == pl.List(pl.Float64)
+    columns = ["text", "starts", "ends", *(["confidences"] if per_word else [])]
+    write_best(lists.utterances.hstack(best.select(columns)), path)

@@ -1,6 +1,5 @@
 """`lattice`: prune, rescore, decode, measure and convert rival transcripts."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -11,23 +10,25 @@ import numpy as np
 import polars as pl
 
 from cesura.formats.cnet import write_networks
-from cesura.formats.hypothesis_files import hypothesis_files
+from cesura.formats.nbest import write_nbest
 from cesura.formats.tables import write_table
 from cesura.hypotheses.alternatives import Alternatives
 from cesura.hypotheses.nbest import NBestLists
 from cesura.hypotheses.paths import check_count
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.failures import Failures
 from cesura.runtime.files import PathLike
+from cesura.runtime.paths import Paths, path_list, spare_inputs
 from cesura.tasks import lattice_files
 from cesura.tasks.decoding import Decoding, for_each
-from cesura.tasks.hypotheses import Source, read_hypotheses, symbols_beside, with_references, write_hypotheses
+from cesura.tasks.hypotheses import Source, read_hypotheses, with_references, write_chosen
 
 _LIST_LENGTH = 10
 
 
 def lattice(
     source: Source,
-    output: PathLike | Iterable[PathLike] = (),
+    output: Paths = (),
     *,
     beam: float | None = None,
     lm: Any = None,
@@ -44,30 +45,34 @@ def lattice(
     `mbr` chooses the words with the fewest expected errors, and not the best path. Each output's ending picks
     its format, and `lattices` is a folder for SLF files. `reading` holds the options of `read_hypotheses`.
     """
-    outputs, folder = _paths(output), Path(lattices) if lattices else None
+    outputs, folder = path_list(output), Path(lattices) if lattices else None
     kinds = [lattice_files.kind_to_write(path) for path in outputs]
     check_count(_LIST_LENGTH if nbest is None else nbest)
     if not ((beam is None or beam >= 0) and (scale is None or 0 < scale < np.inf) and 0 <= lm_share <= 1):
         raise CesuraError("--beam cannot be negative, --scale must be above 0, and --lm-share from 0 to 1")
-    if not isinstance(source, NBestLists):
-        source = _paths(source)
-        others = [
-            Path(each) for each in (ref, lm, reading.get("words")) if isinstance(each, str | os.PathLike)
-        ]
-        files = [each for path in source for each in hypothesis_files(path)]
-        tables = filter(None, (symbols_beside(file) for kind, file in files if kind == "kaldi"))
-        inputs = [*(file for _, file in files), *tables]
-        lattice_files.refuse_inputs([*inputs, *others], outputs, folder)
-    found = read_hypotheses(source, nbest=1, **reading)
+    failures = Failures()
+    if isinstance(source, NBestLists):
+        found = read_hypotheses(source)
+    else:
+        inputs = lattice_files.input_files(paths := path_list(source))
+        spare = partial(spare_inputs, [*inputs, ref, lm, reading.get("words")])
+        spare(outputs)
+        if folder:
+            lattice_files.refuse_folder(inputs, folder)
+        found = lattice_files.read_sound_files(paths, failures, reading)
+        if failures.errors:
+            spare(outputs := list(map(failures.output, outputs)))
     found = with_references(found, ref, reading.get("encoding")) if ref else found
     found = _pruned(found, beam) if beam is not None else found
     found = with_ngram(found, lm, lm_share, nbest=1) if lm is not None else found
     if found.lattices and (nbest or "lists" in kinds):
         found = Alternatives.of_lattices(found.utterances, found.lattices, nbest or _LIST_LENGTH)
     elif nbest:
-        found = found.keep(np.flatnonzero(np.arange(len(found.words)) - found.bounds[found.owners] < nbest))
+        ranks = np.arange(len(found.words)) - found.bounds[found.owners]
+        found = found.keep(np.flatnonzero(ranks < nbest))
     decoding = Decoding(found, mbr, scale)
     _write(decoding, zip(kinds, outputs, strict=True), folder, reading.get("words"))
+    failures.check(decoding)
     return decoding
 
 
@@ -82,10 +87,6 @@ def with_ngram(found: Alternatives, lm: Any, share: float = 1.0, nbest: int = 10
     return Alternatives.of_lattices(
         found.utterances, for_each(rescore, found, "Rescoring", found.lattices), nbest
     )
-
-
-def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
 
 
 def _pruned(found: Alternatives, beam: float) -> Alternatives:
@@ -105,8 +106,9 @@ def _write(decoding: Decoding, outputs: Iterable[tuple[str, Path]], folder: Path
             write_table(decoding.posteriors.with_columns(pl.col(pl.Float64).round(6)), path)
         elif kind in ("slf", "kaldi"):
             lattice_files.write_archive(zip(names, decoding.lattices, strict=True), path, words)
+        elif kind == "lists":
+            write_nbest(found, path)
         else:
-            decoded = kind == "best" and (decoding.mbr or path.suffix.lower() == ".ctm")
-            write_hypotheses(decoding.best if decoded else found, path)
+            write_chosen(decoding.best if decoding.mbr or path.suffix.lower() == ".ctm" else found, path)
     if folder:
         lattice_files.write_folder(zip(names, decoding.lattices, strict=True), folder)

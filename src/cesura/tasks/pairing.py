@@ -8,9 +8,10 @@ import numpy as np
 from cesura.formats import keyed_text
 from cesura.formats.keyed_text import Texts
 from cesura.formats.recognise import bare_name, stem
-from cesura.hypotheses.words import Splitter, Words, bounds_of
+from cesura.hypotheses.words import Splitter, Words
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.progress import log
+from cesura.runtime.ragged import bounds_of
 from cesura.tasks.sides import TEXT_FORMATS, TIMED, Side
 
 
@@ -41,19 +42,14 @@ def paired(reference: Side, hypothesis: Side, whole: bool) -> tuple[Texts, Words
         raise CesuraError(
             f"{hypothesis}: none of its ids ({second}...) is in {reference} ({first}...); name them alike"
         )
-    left = {"missing": int((rows < 0).sum()), "unscored": len(heard.words) - len(np.unique(rows[rows >= 0]))}
-    for count, fate in zip(
-        left.values(),
-        (
-            "references have no hypothesis, and count as deleted",
-            "hypotheses have no reference, and are not scored",
-        ),
-        strict=True,
-    ):
-        if count:
-            log.warning("%s: %s %s", hypothesis, f"{count:,}", fate)
+    missing, unscored = int((rows < 0).sum()), len(heard.words) - len(np.unique(rows[rows >= 0]))
+    if missing:
+        log.warning("%s: %s references have no hypothesis, and count as deleted", hypothesis, f"{missing:,}")
+    if unscored:
+        log.warning("%s: %s hypotheses have no reference, and are not scored", hypothesis, f"{unscored:,}")
+    # A reference with no hypothesis gets the empty text that is added at the end.
     padded = replace(heard.words, bounds=np.append(heard.words.bounds, len(heard.words.ids)))
-    return said, padded.take(rows % len(padded)), {"paired_by": key} | left
+    return said, padded.take(rows % len(padded)), {"paired_by": key, "missing": missing, "unscored": unscored}
 
 
 def references_for(names: list[str], source: Any, encoding: str | None) -> list[str]:
@@ -105,8 +101,10 @@ def _by_line(reference: Side, hypothesis: Side) -> tuple[Texts, Words]:
             said, heard = (replace(side, bounds=side.bounds[: max(used) + 1]) for side in (said, heard))
             return Texts(said), heard
         sizes = [max(pair) for pair in zip(used, stated, strict=True)]
-    elif (sizes := [len(said), len(heard)])[0] == sizes[1]:
+    elif len(said) == len(heard):
         return Texts(said), heard
+    else:
+        sizes = [len(said), len(heard)]
     counts = f"has {sizes[1]:,} lines, and {reference} has {sizes[0]:,}"
     raise CesuraError(f"{hypothesis}: {counts}; give --whole to join the lines, or --format kaldi for ids")
 
@@ -139,9 +137,8 @@ def _recordings(*sides: Side) -> list[Texts]:
 def _whole(texts: Texts, side: Side) -> Texts:
     """A text for each recording. Lines with no ids are all of one, which has the file's name."""
     if texts.names is None:
-        return Texts(
-            replace(texts.words, bounds=texts.words.bounds[[0, -1]]), [stem(side.path) if side.path else ""]
-        )
+        name = stem(side.path) if side.path else ""
+        return Texts(replace(texts.words, bounds=texts.words.bounds[[0, -1]]), [name])
     if texts.recordings is None:
         return texts
     places: dict[str, int] = {}

@@ -49,9 +49,10 @@ def _complete(
         rows[:, UNKNOWN] = 0
         cumulative = np.cumsum(rows, axis=1, dtype=np.float64)
         drawn = [int(np.searchsorted(row, random.random() * row[-1], "right")) for row in cumulative]
-        for words, word in zip(going, drawn, strict=True):
-            words += [model.vocabulary.words[word]] * (word != END)
-        if not (going := [words for words, word in zip(going, drawn, strict=True) if word != END]):
+        longer = [(words, word) for words, word in zip(going, drawn, strict=True) if word != END]
+        for words, word in longer:
+            words.append(model.vocabulary.words[word])
+        if not (going := [words for words, _ in longer]):
             break
     return [" ".join(words) for words in utterances]
 

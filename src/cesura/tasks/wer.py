@@ -11,10 +11,12 @@ from cesura.hypotheses.hypothesis import scored_form
 from cesura.hypotheses.scoring import Alignment, differences
 from cesura.hypotheses.words import Splitter
 from cesura.metrics.choices import MARKS, Rules
+from cesura.metrics.percent import percent
 from cesura.metrics.word_errors import bootstrap_p_value, resampled_totals
 from cesura.runtime.arrays import Ints
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike, check_writable
+from cesura.runtime.paths import spare_inputs
 from cesura.tasks.pairing import paired
 from cesura.tasks.sides import Side
 
@@ -57,11 +59,8 @@ def wer(
     ]
     if html is not None:
         check_writable(html)
-        if any(
-            side.path and side.path.exists() and side.path.resolve() == Path(html).resolve()
-            for side in (truth, *sides)
-        ):
-            raise CesuraError("is one of the inputs; write to another name", html)
+        files = [side.path for side in (truth, *sides) if side.path and side.path.is_file()]
+        spare_inputs(files, [Path(html)])
     results, alignments, names, speakers = [], [], None, None
     for side in sides:
         said, heard, pairing = paired(truth, side, whole)
@@ -81,20 +80,17 @@ def wer(
         from cesura.reports.word_errors import write_report
 
         write_report(html, result, alignments, [str(side) for side in (truth, *sides)], names)
-    for figures in (result, *results) if not by_speaker else ():
-        figures.pop("speakers", None)
+    if not by_speaker:  # The page alone needed them.
+        for figures in (result, *results):
+            figures.pop("speakers", None)
     return result
-
-
-def _percent(part: float, whole: int) -> float | None:
-    return 100 * part / whole if whole else None
 
 
 def _summary(counts: Ints) -> dict[str, Any]:
     correct, substituted, deleted, inserted = np.einsum("ij->j", counts).tolist()
     words, errors = correct + substituted + deleted, substituted + deleted + inserted
     return {
-        "wer": _percent(errors, words),
+        "wer": percent(errors, words),
         "errors": errors,
         "words": words,
         "correct": correct,
@@ -136,7 +132,7 @@ def _comparison(first: Alignment, second: Alignment) -> dict[str, Any]:
     enough = len(changes) >= _FEWEST_TO_RESAMPLE
     ends = np.percentile(resampled_totals(changes), [2.5, 97.5]).tolist()
     return {
-        "difference": _percent(int(changes.sum()), words),
-        "difference_interval": [_percent(end, words) for end in ends] if words and enough else None,
+        "difference": percent(int(changes.sum()), words),
+        "difference_interval": [percent(end, words) for end in ends] if words and enough else None,
         "p_value": bootstrap_p_value(changes),
     }

@@ -38,6 +38,5 @@ class DocumentModels:
         For counts this is log P(Q | D). For a query model it is -KL(Q || D), less the query's entropy.
         """
         shared = queries @ np.log(self.background)
-        return (
-            (queries @ self.postings).toarray() + np.outer(queries.sum(axis=1), self.floors) + shared[:, None]
-        )
+        floors = np.outer(queries.sum(axis=1), self.floors)
+        return (queries @ self.postings).toarray() + floors + shared[:, None]

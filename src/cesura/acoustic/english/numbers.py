@@ -34,10 +34,11 @@ def spoken_forms(token: str) -> list[Words]:
 def _forms(piece: re.Match[str]) -> list[Words]:
     if other := piece["other"]:
         return [["dot" if other == "." else _SIGNS.get(other, other)]]
-    forms = _integer(piece["whole"].replace(",", ""))
+    whole = piece["whole"].replace(",", "")
+    forms = _integer(whole)
     if piece["sign"]:
         name, small = _MONEY[piece["sign"]]
-        amount = [*forms[0], name + "s" * (piece["whole"] != "1")]
+        amount = [*forms[0], name + "s" * (whole != "1")]
         if not int(piece["decimals"] or 0):
             return [amount, *([*form, amount[-1]] for form in forms[1:3]), forms[0]]
         cents = _cardinal(int(piece["decimals"].ljust(2, "0")[:2]))
@@ -45,9 +46,10 @@ def _forms(piece: re.Match[str]) -> list[Words]:
         return [[*amount, "and", *cents, small], amount + cents, forms[0] + cents, point, [*cents, small]]
     if piece["decimals"]:
         tail = ["point", *_digits(piece["decimals"])]
-        return [forms[0] + tail, forms[0] + _integer(piece["decimals"])[0], *[tail] * (piece["whole"] == "0")]
+        said = [forms[0] + tail, forms[0] + _integer(piece["decimals"])[0]]
+        return [*said, tail] if whole == "0" else said
     if piece["minutes"]:
-        hour = _cardinal(int(piece["whole"]))
+        hour = _cardinal(int(whole))
         return [hour, [*hour, "o'clock"]] if piece["minutes"] == "00" else [hour + _pair(piece["minutes"])]
     if piece["ending"]:
         return [[*form[:-1], _inflected(form[-1], piece["ending"])] for form in forms[:3]]
@@ -73,9 +75,10 @@ def _cardinal(number: int, joint: Words | None = None) -> Words:
             count, rest = divmod(number, scale)
             tail = (joint or []) * (rest < 100) + _cardinal(rest, joint) if rest else []
             return [*_cardinal(count, joint), name, *tail]
-    return (
-        [_SMALL[number]] if number < 20 else [_TENS[number // 10], *[_SMALL[number % 10]] * (number % 10 > 0)]
-    )
+    if number < 20:
+        return [_SMALL[number]]
+    tens, ones = divmod(number, 10)
+    return [_TENS[tens], _SMALL[ones]] if ones else [_TENS[tens]]
 
 
 def _pair(digits: str) -> Words:

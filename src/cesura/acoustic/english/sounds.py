@@ -82,10 +82,9 @@ def guess(word: str, listed: Lookup) -> list[Phones]:
 def _from_parts(word: str, listed: Lookup, depth: int = 2) -> Phones:
     def sound(*spellings: str) -> Phones:
         spellings = tuple(part for part in spellings if len(part) > 2)
-        known = next(filter(None, map(listed, spellings)), None)
-        return (
-            known[0] if known else _from_parts(spellings[0], listed, depth - 1) if spellings and depth else ()
-        )
+        if known := next(filter(None, map(listed, spellings)), None):
+            return known[0]
+        return _from_parts(spellings[0], listed, depth - 1) if spellings and depth else ()
 
     if parts := re.fullmatch(r"(.+?)('s|e?s|ed|'d|" + "|".join(_ENDINGS) + ")", word):
         stem, ending = parts.groups()

@@ -84,7 +84,8 @@ class TrieBuilder:
         for level in range(1, len(ngrams)):
             contexts, nodes = nodes, np.full_like(nodes, ABSENT)
             if len(self.words[level]):
-                find(self.children[level - 1], self.words[level], contexts, ngrams[level], nodes)
+                words = np.ascontiguousarray(ngrams[level])  # so that `find` is compiled only once
+                find(self.children[level - 1], self.words[level], contexts, words, nodes)
         return nodes
 
     def _adopt_orphans(self, batches: list[Batch]) -> None:
@@ -94,12 +95,12 @@ class TrieBuilder:
         self.mended = True
         orphans = np.concatenate([batch.orphans for batch in batches], axis=1)
         for level in range(1, len(orphans)):
-            missing = np.ascontiguousarray(orphans[: level + 1, self._find(orphans[: level + 1]) == ABSENT])
+            missing = orphans[: level + 1, self._find(orphans[: level + 1]) == ABSENT]
             places = self._insert(level, self._find(missing[:-1]), missing[-1])
         for batch in batches:
             absent = batch.contexts == ABSENT
             batch.contexts += np.searchsorted(places, batch.contexts, "right")
-            batch.contexts[absent] = self._find(np.ascontiguousarray(batch.orphans))
+            batch.contexts[absent] = self._find(batch.orphans)
 
     def _insert(self, level: int, contexts: Ints, words: Ints) -> Ints:
         """Returns the old indices that new n-grams now stand before."""

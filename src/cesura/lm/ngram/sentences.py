@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from cesura.corpus.lexicon import LINE_END, NOT_LISTED, Lexicon, Tokens
+from cesura.corpus.splitting import split_lines
 from cesura.corpus.vocabulary import BEGIN, END, UNKNOWN, Vocabulary
 from cesura.lm.ngram.scoring import match, word_logprobs
-from cesura.lm.ngram.text import read_stream, split_text
+from cesura.lm.ngram.text import read_stream
 from cesura.lm.ngram.trie import Trie
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.errors import CesuraError
@@ -34,10 +35,7 @@ class SentenceScorer:
 
     def stream(self, sentences: Sequence[str], eos: bool) -> tuple[Ints, Ints]:
         """The sentences' stream, and where each one's `<s>` stands in it."""
-        tokens = _split_lines(sentences)
-        if len(tokens.lengths) - np.count_nonzero(tokens.lengths) > len(sentences):
-            tokens = _split_lines([sentence.replace("\n", " ") for sentence in sentences])
-        ids = self._ids(tokens)
+        ids = self._ids(split_lines(sentences))
         stream, openings = np.empty(len(ids) + len(sentences), np.int32), np.empty(len(sentences), np.int64)
         return stream[: _frame(ids, eos, stream, openings)], openings
 
@@ -58,10 +56,6 @@ class SentenceScorer:
             indices = types.add(tokens[unlisted])
             ids[unlisted] = self.vocabulary.lookup(types.spellings.tobytes().decode().split("\n"))[indices]
         return ids
-
-
-def _split_lines(lines: Sequence[str]) -> Tokens:
-    return split_text("\n".join(lines).encode(errors="surrogatepass"))
 
 
 @kernel

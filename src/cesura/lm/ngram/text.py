@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cesura.corpus.lexicon import LINE_END, Lexicon, Tokens
+from cesura.corpus.splitting import split_text
 from cesura.corpus.vocabulary import BEGIN, END, MARKERS
 from cesura.lm.ngram.columns import Appender, Column
 from cesura.lm.ngram.trie import MAX_NODES
@@ -12,18 +13,6 @@ from cesura.runtime.arrays import Ints
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.kernels import kernel
 from cesura.runtime.threads import parallel_map
-
-_WIDE_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
-
-
-def split_text(content: bytes) -> Tokens:
-    """UTF-8 split at any white space, as the corpus reader splits it."""
-    if not content.isascii():
-        text = content.decode(errors="surrogatepass")
-        for space in _WIDE_SPACES:
-            text = text.replace(space, " ")
-        content = text.encode(errors="replace")
-    return Tokens.split(content)
 
 
 def read_stream(blocks: Iterable[bytes], column: Column) -> tuple[Column, Lexicon]:

@@ -67,15 +67,16 @@ class Trie:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         # Narrow ids and counts of children shrink a small file; a large one is better mapped as it is.
-        narrow = self.starts[1] < 2**16 and self.starts[-1] <= _SMALL
+        words, children = self.words, self.children
+        if self.starts[1] < 2**16 and self.starts[-1] <= _SMALL:
+            words = words.astype(np.uint16)
+            children = np.diff(children, prepend=self.starts[1]).astype(np.uint16)
         return {
             "starts": np.array(self.starts, np.int64),
-            "words": self.words.astype(np.uint16) if narrow else self.words,
+            "words": words,
             "logprobs": self.logprobs,
             "backoffs": self.backoffs,
-            "children": np.diff(self.children, prepend=self.starts[1]).astype(np.uint16)
-            if narrow
-            else self.children,
+            "children": children,
         }
 
     @classmethod

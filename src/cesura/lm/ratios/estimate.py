@@ -62,18 +62,14 @@ class Estimator:
 
     def __init__(self, ids: Ints, bounds: Ints, vocabulary_size: int, smoothing: Smoothing):
         frequent = np.bincount(ids, minlength=vocabulary_size) >= smoothing.min_count
-        self.smoothing, self.classes, self.class_count = (
-            smoothing,
-            _numbered(frequent),
-            int(frequent.sum()) + 1,
-        )
+        self.smoothing = smoothing
+        self.classes, self.class_count = _numbered(frequent), int(frequent.sum()) + 1
         self._spoken = self.classes[ids]
         self._sample = sample_positions(len(ids), _QUANTILE_SAMPLE)
         previous = np.roll(ids, 1)
         previous[bounds[:-1]] = BEGIN
-        self._strata = _numbered((np.bincount(previous) >= _LEAST_STRATUM) & (not smoothing.marginal))[
-            previous
-        ]
+        has_own_stratum = (np.bincount(previous) >= _LEAST_STRATUM) & (not smoothing.marginal)
+        self._strata = _numbered(has_own_stratum)[previous]
         sizes = np.bincount(self._strata)
         shares = 1 / sizes[self._strata], (self._spoken, self._strata)
         self._rates = csr_array(shares, (self.class_count, len(sizes)))  # P(class | stratum)
@@ -83,9 +79,8 @@ class Estimator:
         edges = quantile_edges(values[self._sample], self.smoothing.bins)
         observed, by_stratum = (np.zeros((self.smoothing.bins + 1, n), np.int32) for n in self._rates.shape)
         _count(to_bins(values, edges), self._spoken, self._strata, observed, by_stratum)
-        log_ratios = log_s_ratios(
-            observed.astype(float), (self._rates @ by_stratum.T).T, self.smoothing.pseudocount
-        )
+        expected = (self._rates @ by_stratum.T).T
+        log_ratios = log_s_ratios(observed.astype(float), expected, self.smoothing.pseudocount)
         return edges, np.ascontiguousarray(log_ratios, np.float32)
 
 

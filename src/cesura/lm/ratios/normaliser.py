@@ -2,7 +2,8 @@
 
 A back-off distribution is a weighted sum of one sparse row for each of its contexts: the unigrams, and then
 what each longer context adds to its own backed-off distribution. So a sum over the whole vocabulary is
-taken once for each context, and shared by every position that has it.
+taken once for each context, and shared by every position that has it. Unlike `ngram.sparse`, this finds the
+rows of the corpus's own contexts only, so its cost does not grow with the model.
 """
 
 import numpy as np
@@ -15,6 +16,7 @@ from cesura.lm.ngram.scoring import find, match, to_stream
 from cesura.lm.ngram.trie import ABSENT, Trie
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.kernels import kernel
+from cesura.runtime.ragged import bounds_of, runs
 
 
 class Normaliser:
@@ -53,9 +55,8 @@ def _gather(by_context: Floats, rows: Ints, weights: Floats, bins: Ints, sums: F
     for table in range(len(sums)):
         for level in range(len(rows)):
             for index in range(len(bins)):
-                sums[table, index] += (
-                    weights[level, index] * by_context[rows[level, index], table, bins[index]]
-                )
+                context = rows[level, index]
+                sums[table, index] += weights[level, index] * by_context[context, table, bins[index]]
 
 
 def _backoff_weights(trie: Trie, contexts: Ints) -> Floats:
@@ -66,8 +67,7 @@ def _additions(trie: Trie, contexts: Ints) -> csr_array:
     """A row for each column of nested contexts: P(w | longest), less what backing off from it would give."""
     longest = contexts[-1]
     sizes = np.where(longest == ABSENT, 0, trie.children[longest + 1] - trie.children[longest])
-    firsts = np.append(0, np.cumsum(sizes))
-    nodes = np.arange(firsts[-1]) + np.repeat(trie.children[longest] - firsts[:-1], sizes)
+    nodes = runs(trie.children[longest], sizes)
     words, found = trie.words[nodes], np.empty(len(nodes), np.int32)
     shorter = np.exp(trie.logprobs[words], dtype=float)
     for context in np.repeat(contexts[:-1], sizes, axis=1):
@@ -76,4 +76,4 @@ def _additions(trie: Trie, contexts: Ints) -> csr_array:
         shorter = np.where(found == ABSENT, backed_off, np.exp(trie.logprobs[found], dtype=float))
     backed_off = np.repeat(_backoff_weights(trie, longest), sizes) * shorter
     added = np.exp(trie.logprobs[nodes], dtype=float) - backed_off
-    return csr_array((added, words, firsts), (len(longest), trie.starts[1]))
+    return csr_array((added, words, bounds_of(sizes)), (len(longest), trie.starts[1]))

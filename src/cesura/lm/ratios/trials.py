@@ -92,15 +92,8 @@ class Bench:
         means = np.add.reduceat(gains, firsts, dtype=float) / np.diff(firsts, append=len(gains))
         cut = float(percent_cut(gains.mean(dtype=float))) + 0.0  # never -0.0
         error = (100 - cut) * float(means.std()) / max(len(means) - 1, 1) ** 0.5
-        return Trial(
-            edges,
-            log_ratios,
-            bins,
-            exponent,
-            cut,
-            error,
-            100 * np.count_nonzero(gains > ROUNDING) / len(gains),
-        )
+        helped = 100 * np.count_nonzero(gains > ROUNDING) / len(gains)
+        return Trial(edges, log_ratios, bins, exponent, cut, error, helped)
 
 
 def _peak(gains_at: Callable[[Sequence[float]], dict[float, Floats]]) -> tuple[float, Floats]:

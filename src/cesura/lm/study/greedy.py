@@ -16,9 +16,7 @@ from cesura.runtime.progress import track
 from cesura.runtime.threads import parallel_map
 
 _BEST_OF_EACH = 8
-_LEAST_GAIN = (
-    8.0  # natural-log likelihood: four standard errors, which chance rarely gives in a thousand tries
-)
+_LEAST_GAIN = 8.0  # nats: four standard errors, which chance rarely gives in a thousand tries
 _MOST_WINDOWS = 100
 _RESCORE_ALL_EVERY = 8
 _RESCORE_AT_ONCE = 16
@@ -92,10 +90,8 @@ def _best(margin: _Margin, trials: Sequence[Trial], gains: Floats) -> int:
         while not fresh[np.argmax(gains)]:
             stale = np.flatnonzero(~fresh)
             stale = stale[np.argsort(-gains[stale], kind="stable")[:_RESCORE_AT_ONCE]]
-            gains[stale], fresh[stale] = (
-                list(parallel_map(margin.gain, [trials[i] for i in stale.tolist()])),
-                True,
-            )
+            gains[stale] = list(parallel_map(margin.gain, [trials[i] for i in stale.tolist()]))
+            fresh[stale] = True
     return int(np.argmax(gains))
 
 

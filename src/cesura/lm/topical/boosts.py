@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cesura.corpus.vocabulary import END
-from cesura.lm.rivals import runs
-from cesura.lm.topical.backoff import Distributions
+from cesura.lm.ngram.sparse import Distributions
 from cesura.lm.topical.history import Batch
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.kernels import vector_kernel
+from cesura.runtime.ragged import owners_of, runs
 from cesura.topics.counts import Counts, count_terms
 
 Arrays = tuple[Ints, Ints, Floats]  # a sparse matrix: row starts, columns and values
@@ -31,7 +31,7 @@ class SparseBoost:
         rows = (self.mixing @ self.table).toarray()[batch.blocks]
         if self.by_word:
             said = batch.words[runs(batch.positions - batch.depths, batch.depths)]
-            owners, shape = np.repeat(np.arange(len(rows)), batch.depths), rows.shape
+            owners, shape = owners_of(batch.depths), rows.shape
             added = (count_terms(owners[said > END], said[said > END], shape) @ self.table).tocoo()
             rows[added.row, added.col] += added.data
         return rows

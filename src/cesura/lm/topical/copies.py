@@ -47,9 +47,8 @@ def barred_folds(known: Ints, history: History) -> Ints:
     spoken = heard.voices != PROMPTER
     depths = count_within(conversations_of(heard)[spoken])
     before = np.append(0, np.cumsum(spoken))
-    first, settled, fork, stop = (
-        before[ends] for ends in (heard.first, history.settled, history.fork, heard.stop)
-    )
+    first, settled = before[heard.first], before[history.settled]
+    fork, stop = before[history.fork], before[heard.stop]
     clock, parents = settled - first + stop - fork, np.arange(len(depths)) - 1
     if (rival := heard.fork > 0).any():  # Its own words go on from those that were settled.
         depths[stop[rival]] = clock[rival]
@@ -69,9 +68,8 @@ def barred_folds(known: Ints, history: History) -> Ints:
 
     def recurring(places: Ints, count: int) -> Ints:
         earliest, last = places[: 1 - count], places[count - 1 :]
-        return last[
-            (last - earliest <= np.minimum(depths[last], _WINDOW_WORDS)) & (folds[last] == folds[earliest])
-        ]
+        close = last - earliest <= np.minimum(depths[last], _WINDOW_WORDS)
+        return last[close & (folds[last] == folds[earliest])]
 
     whole = depths[matches] >= _RUN - 1
     bar(matches, np.where(whole, _SUSPECT_WORDS, 1), EVERY_FOLD)

@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_limits
 from cesura.lm.conversation.context import Context
 from cesura.lm.conversation.rivals import RivalContext
 from cesura.lm.ngram.model import NgramModel
+from cesura.lm.ngram.sparse import Distributions, SparseNgram
 from cesura.lm.protocol import Model, NormalisedModel, Scores
 from cesura.lm.scaling import SMALLEST_PROBABILITY, ScaledModel, Scaler
-from cesura.lm.topical.backoff import Backoff, Distributions
 from cesura.lm.topical.history import MEMORY, History
 from cesura.lm.topical.passages import Passages, Training
 from cesura.lm.topical.sources import Cache, Follower, Footing, Recipe, Source, Tuning
@@ -115,9 +115,8 @@ class TopicalModel(ScaledModel):
     def score_rivals(self, rivals: Rivals) -> Scores:
         if not self.is_sparse:
             return super().score_rivals(rivals)
-        return self._adapted(
-            self.base.score_rivals(rivals), rivals.corpus.bounds, self._rival_history(rivals)
-        )
+        base = self.base.score_rivals(rivals)
+        return self._adapted(base, rivals.corpus.bounds, self._rival_history(rivals))
 
     def _adapted(self, base: Scores, bounds: Ints, history: History, label: str | None = None) -> Scores:
         footing, followers = self.footing(base, bounds, history.words), self._followers(history)
@@ -136,7 +135,7 @@ class TopicalModel(ScaledModel):
     def footing(self, base: Scores, bounds: Ints, words: Ints) -> Footing:
         logprobs, linear = base.given_a_word, self.recipe.linear
         if isinstance(self.base, NgramModel):
-            distributions, masses = self._backoff.distributions(words, bounds)
+            distributions, masses = self._sparse_base.distributions(words, bounds)
             logprobs = base.words - np.log(masses)  # An ARPA file's probabilities need not sum to 1.
         if linear:
             logprobs = np.maximum(logprobs, np.log(SMALLEST_PROBABILITY))
@@ -144,16 +143,16 @@ class TopicalModel(ScaledModel):
         return Footing(logprobs, distributions, linear)
 
     @cached_property
-    def _backoff(self) -> Backoff:
+    def _sparse_base(self) -> SparseNgram:
         assert isinstance(self.base, NgramModel)
-        return Backoff(self.base)
+        return SparseNgram(self.base)
 
     def on(self, base: NormalisedModel) -> Self:
         """The same sources and tuning, on another base."""
         if base is self.base:
             return self
         model = copy(self)
-        vars(model).pop("_backoff", None)
+        vars(model).pop("_sparse_base", None)
         ScaledModel.__init__(model, base, self.reference)
         return model
 
@@ -168,9 +167,8 @@ class TopicalModel(ScaledModel):
         return model
 
     def describe(self) -> dict[str, Any]:
-        facts: dict[str, Any] = (
-            asdict(self.recipe) if self.recipe.method != CACHE else {"linear": self.recipe.linear}
-        )
+        recipe = self.recipe
+        facts: dict[str, Any] = {"linear": recipe.linear} if recipe.method == CACHE else asdict(recipe)
         for name, tuning in self.tunings.items():
             facts[name] = {knob: getattr(tuning, knob) for knob in ("weight", *self.knobs(name))}
         return facts | {"base": {"kind": self.base.kind} | self.base.describe()}

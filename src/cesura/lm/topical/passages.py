@@ -43,11 +43,8 @@ class Training:
     def __init__(self, corpus: Corpus, vocabulary: Vocabulary):
         def listen(span: slice) -> tuple[Ints, Bools, Ints]:
             heard = Context(corpus.filter(span), vocabulary).heard
-            return (
-                heard.words,
-                heard.voices != PROMPTER,
-                corpus.conversation_ids[span.start] + conversations_of(heard),
-            )
+            conversations = corpus.conversation_ids[span.start] + conversations_of(heard)
+            return heard.words, heard.voices != PROMPTER, conversations
 
         columns = zip(*map(listen, spans(len(corpus), _WORDS_AT_ONCE)), strict=True)
         self.words, self.spoken, self.conversations = map(np.concatenate, columns)

@@ -119,9 +119,8 @@ class Tprm(Source):
         return joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-30)
 
     def boost(self, queries: Counts, sharpness: float) -> Boost:
-        return DenseBoost(
-            np.maximum(queries @ self.given_word - masses(queries) * self.prior, 0), self.topics.terms
-        )
+        excess = queries @ self.given_word - masses(queries) * self.prior
+        return DenseBoost(np.maximum(excess, 0), self.topics.terms)
 
     def to_record(self) -> Record:
         return Record("tprm", {}, {"prior": self.prior}, {"topics": self.topics.to_record()})

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse import eye_array
 
 from cesura.corpus.vocabulary import END
+from cesura.lm.ngram.sparse import Distributions
 from cesura.lm.scaling import SMALLEST_PROBABILITY
-from cesura.lm.topical.backoff import Distributions
 from cesura.lm.topical.boosts import Boost, SparseBoost
 from cesura.lm.topical.history import Batch, History
 from cesura.lm.topical.passages import Passages

@@ -74,9 +74,8 @@ def _climb(
             while least <= (value := getattr(best, knob) * factor) <= most:
                 tried = replace(best, **{knob: value})
                 tried_terms = terms_of(tried)
-                if (
-                    tried_gain := fit_weights(np.array([*settled, tried_terms]))[1]
-                ) < gain + _LEAST_GAIN_NATS:
+                tried_gain = fit_weights(np.array([*settled, tried_terms]))[1]
+                if tried_gain < gain + _LEAST_GAIN_NATS:
                     break
                 best, terms, gain = tried, tried_terms, tried_gain
             if best is not began:

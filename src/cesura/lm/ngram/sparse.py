@@ -3,20 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from cesura.corpus.vocabulary import BEGIN, END
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.ngram.scoring import match, to_stream
 from cesura.lm.ngram.trie import ABSENT, NO_MASS
 from cesura.runtime.arrays import Floats, Ints
-from cesura.topics.counts import Counts
 
 
 class Distributions(NamedTuple):
     """Row i is  scales[i, 0] * floor + sum_n scales[i, 1 + n] * lifts[contexts[i, n]]."""
 
     floor: Floats
-    lifts: Counts
+    lifts: csr_array
     contexts: Ints
     scales: Floats
 
@@ -26,11 +26,11 @@ class Distributions(NamedTuple):
     @classmethod
     def flat(cls, rows: int, size: int) -> "Distributions":
         """1 for every word."""
-        lifts, contexts = Counts((0, size), dtype=np.float32), np.empty((rows, 0), np.int32)
+        lifts, contexts = csr_array((0, size), dtype=np.float32), np.empty((rows, 0), np.int32)
         return cls(np.ones(size, np.float32), lifts, contexts, np.ones((rows, 1)))
 
 
-class Backoff:
+class SparseNgram:
     """Each n-gram's *lift* is its probability, less what backing off would have given it."""
 
     def __init__(self, model: NgramModel):
@@ -42,7 +42,7 @@ class Backoff:
             lifts[trie.level(order)] -= np.exp(shorter + trie.backoffs[trie.contexts(order)])
         size = trie.starts[1]
         arrays = lifts[size:], trie.words[size:], trie.children - np.int32(size)
-        self.lifts = Counts(arrays, (len(trie.backoffs), size))
+        self.lifts = csr_array(arrays, (len(trie.backoffs), size))
         is_word = np.ones(size)
         is_word[[BEGIN, END]] = 0
         self.floor_mass, self.lift_masses = self.floor @ is_word, self.lifts @ is_word
