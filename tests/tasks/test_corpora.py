@@ -77,6 +77,13 @@ def test_a_file_for_each_conversation_stays_in_its_folder(tmp_path):
     assert (tmp_path / "b.txt").read_text() == "y\n"
 
 
+def test_a_conversation_of_only_noises_gets_its_file(tmp_path):
+    corpus = build_corpus(pl.DataFrame({"conversation": ["a", "b", "c"], "text": ["x", "[cough]", "y"]}))
+    written = export(corpus, tmp_path / "{conversation}.csv")
+    assert [path.stem for path in written] == ["a", "b", "c"]
+    assert read(written).tokens.rows() == corpus.tokens.rows()
+
+
 def test_import_replaces_only_its_own_files(tmp_path, awkward):
     notes = put(tmp_path / "mine" / "notes.txt", "keep")
     with pytest.raises(CesuraError, match="not an imported corpus"):
@@ -91,7 +98,7 @@ def test_import_replaces_only_its_own_files(tmp_path, awkward):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("cesura-corpus.json", {"format_version": 2}, "newer Cesura"),
+        ("cesura-corpus.json", {"format_version": 2}, "upgrade Cesura"),
         ("cesura-corpus.json", "{", "damaged"),
         ("tokens.parquet", "", "cut short"),
     ],

@@ -10,6 +10,7 @@ from typing import Any
 import av
 import numpy as np
 
+from cesura.audio.read import CUT_OFF
 from cesura.runtime.arrays import Floats
 from cesura.runtime.errors import CesuraError
 
@@ -24,7 +25,6 @@ _GAP_SECONDS = 0.05
 _ROUNDING_SECONDS = 0.002
 _RUN_UP_SECONDS = 0.5  # A decoder needs earlier packets before its output is right.
 _LONGEST_GAP_SECONDS = 3600
-_CUT_OFF = "is cut off or damaged; copy or export it again"
 
 
 class SoundTrack:
@@ -66,7 +66,7 @@ class SoundTrack:
             block[filled : filled + len(part)] = part
             filled += len(part)
         if filled < len(block) and self._position + filled < self.frames - _SLACK_SECONDS * self.samplerate:
-            raise CesuraError(_CUT_OFF, self._path)
+            raise CesuraError(CUT_OFF, self._path)
         self._position += len(block)
         return block
 
@@ -90,7 +90,7 @@ class SoundTrack:
                 place = self._on_grid(stated or 0, frame.samples) if place is None else place
                 if stated is not None and stated - place > _GAP_SECONDS * rate:
                     if stated - place > _LONGEST_GAP_SECONDS * rate:
-                        raise CesuraError(_CUT_OFF, self._path)
+                        raise CesuraError(CUT_OFF, self._path)
                     yield np.broadcast_to(np.float32(0), (max(stated - max(place, first), 0), self.channels))
                     place = stated
                 if frame.sample_rate != rate or frame.layout.nb_channels != self.channels:
@@ -136,7 +136,7 @@ def _measure(path: Path, *version: int) -> tuple[int, int, float, int, int]:
                 "matroska" in kind
                 and (container.duration or 0) / av.time_base > max(ends.values()) + _SLACK_SECONDS
             ):
-                raise CesuraError(_CUT_OFF, path)
+                raise CesuraError(CUT_OFF, path)
         return (
             first.sample_rate,
             first.layout.nb_channels,

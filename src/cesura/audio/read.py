@@ -18,7 +18,7 @@ from cesura.runtime.files import PathLike
 _RATES = range(4_000, 384_001)
 _LONGEST_HOURS = 1000
 _BLOCK_SAMPLES = 1 << 19
-_CUT_OFF = "is cut off or damaged; copy or export it again"
+CUT_OFF = "is cut off or damaged; copy or export it again"
 # libsndfile mends the length of a file that was cut off, and says so only in its log.
 _DATA_SIZE = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
 _CUT_OFF_LOG = re.compile(r"end-of-stream bit\.\s+Ogg ?: Junk after|does not match value from 'ds64'")
@@ -71,7 +71,7 @@ def sample_blocks(path: PathLike) -> Iterator[Floats]:
         if sound.format == "MP3":
             yield from _mp3_blocks(path)
         elif (yield from _blocks(sound, path)) and sound.frames < _UNKNOWN_LENGTH:
-            raise CesuraError(_CUT_OFF, path)
+            raise CesuraError(CUT_OFF, path)
 
 
 def _blocks(sound: soundfile.SoundFile, path: PathLike) -> Generator[Floats, None, int]:
@@ -120,7 +120,7 @@ def open_sound(path: PathLike) -> soundfile.SoundFile:
         or (sphere and sound.frames < round(sphere.duration * sphere.rate))
     ):
         sound.close()
-        raise CesuraError(_CUT_OFF, path)
+        raise CesuraError(CUT_OFF, path)
     return sound
 
 
@@ -155,12 +155,12 @@ def _sphere_info(path: PathLike) -> AudioInfo | None:
     try:
         header = SphereHeader.parse(head)
     except DesphereError as error:
-        raise CesuraError(f"{_CUT_OFF} ({error})", path) from error
+        raise CesuraError(f"{CUT_OFF} ({error})", path) from error
     size = Path(path).stat().st_size - header.header_size
     if header.sample_rate <= 0 or (
         "shorten" not in header.sample_coding and size < header.expected_data_bytes
     ):
-        raise CesuraError(_CUT_OFF, path)
+        raise CesuraError(CUT_OFF, path)
     return AudioInfo(header.sample_rate, header.channel_count, header.sample_count / header.sample_rate)
 
 
@@ -175,6 +175,6 @@ def _decode_sphere(path: PathLike) -> Path | io.BytesIO:
     try:
         transcode(*read_sphere(path), wave)
     except DesphereError as error:
-        raise CesuraError(f"{_CUT_OFF} ({error})", path) from error
+        raise CesuraError(f"{CUT_OFF} ({error})", path) from error
     wave.seek(0)
     return wave

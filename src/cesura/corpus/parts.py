@@ -1,6 +1,6 @@
 """Cutting a corpus into whole conversations, in time linear in its size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -27,25 +27,24 @@ class Parts:
         return len(self.spans)
 
     def __iter__(self) -> Iterator[Corpus]:
-        corpus = self._corpus
+        corpus, ids = self._corpus, self._corpus.conversation_ids
         if len(self) == 1 and corpus.tokens["conversation"].n_unique() == len(corpus.conversations):
-            yield corpus
-            return
-        tables = [
-            (table, _rows_by_conversation(table)) for table in (corpus.tokens, corpus.phones, corpus.audio)
-        ]
-        for span in self.spans:
-            first, last = corpus.conversation_ids[[span.start, span.stop - 1]]
-            names = corpus.conversations[first : last + 1]
-            tokens, phones, audio = (
-                table[
-                    np.concatenate([np.empty(0, np.uint32), *(rows[name] for name in names if name in rows)])
-                ]
-                for table, rows in tables
-            )
-            utterances = corpus.utterances[tokens["utterance"].unique(maintain_order=True)]
-            tokens = tokens.with_columns(pl.col("utterance").rle_id())
-            yield Corpus(tokens, utterances, phones, audio, corpus.language)
+            return iter([corpus])
+        runs = (corpus.conversations[ids[span.start] : ids[span.stop - 1] + 1] for span in self.spans)
+        return subcorpora(corpus, runs)
+
+
+def subcorpora(corpus: Corpus, groups: Iterable[Sequence[str]]) -> Iterator[Corpus]:
+    """`corpus.select` for each group of names, without a pass over the whole corpus for each."""
+    tables = [(table, _rows_by_conversation(table)) for table in (corpus.tokens, corpus.phones, corpus.audio)]
+    none = np.empty(0, np.uint32)
+    for names in groups:
+        tokens, phones, audio = (
+            table[np.concatenate([rows.get(name, none) for name in names])] for table, rows in tables
+        )
+        utterances = corpus.utterances[tokens["utterance"].unique(maintain_order=True)]
+        tokens = tokens.with_columns(pl.col("utterance").rle_id())
+        yield Corpus(tokens, utterances, phones, audio, corpus.language)
 
 
 def _rows_by_conversation(table: pl.DataFrame) -> dict[str, np.ndarray]:

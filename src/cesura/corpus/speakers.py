@@ -67,10 +67,9 @@ def louder_channels(
     `energy` is in dB, with a row for each channel.
     """
     totals = np.pad(np.cumsum(10 ** (energy.astype(np.float64) / 10), axis=1), ((0, 0), (1, 0)))
-    first = np.clip(np.nan_to_num(starts) * frames_per_second, 0, max(energy.shape[1] - 1, 0)).astype(
-        np.int64
-    )
-    stop = np.clip(np.nan_to_num(ends) * frames_per_second, first + 1, energy.shape[1]).astype(np.int64)
+    frames = energy.shape[1]
+    first = np.clip(np.nan_to_num(starts) * frames_per_second, 0, max(frames - 1, 0)).astype(np.int64)
+    stop = np.clip(np.nan_to_num(ends) * frames_per_second, first + 1, frames).astype(np.int64)
     power = totals[:, stop] - totals[:, first]
     second, loudest = np.sort(power, axis=0)[-2:]
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -20,9 +20,8 @@ def mend_times(rows: pl.DataFrame, repairs: list[str]) -> pl.DataFrame:
     rows = rows.with_columns(pl.col("start", "end").fill_nan(None))
     earliest, latest = pl.min_horizontal(_start, _end), pl.max_horizontal(_start, _end)
     reversed_far = _end < _start - LARGEST_FAULT_SECONDS
-    if rows.select(
-        reversed_far.any()
-    ).item():  # A few are slips, as in AMI; many mean that ends are durations.
+    if rows.select(reversed_far.any()).item():
+        # A few are slips, as in AMI; many mean that the ends are really durations.
         reversed_far &= reversed_far.mean().over("file") > _LARGEST_SHARE_OF_SLIPS
     absurd = {
         f"lies past the limit of {LONGEST_CLOCK_HOURS:,} hours": latest > LONGEST_CLOCK_HOURS * 3600,
@@ -48,8 +47,6 @@ def estimate_times(tokens: pl.DataFrame, repairs: list[str]) -> pl.DataFrame:
     `earliest` and `latest` stand in for a missing neighbour. A group with no times at all keeps none.
     """
     untimed = _start.is_null() | _end.is_null()
-    if not tokens["start"].has_nulls() and not tokens["end"].has_nulls():
-        return tokens
     if all(tokens[name].null_count() == tokens.height for name in ("start", "end", "earliest")):
         return tokens
     tokens = tokens.with_row_index("row").with_columns(untimed=untimed)

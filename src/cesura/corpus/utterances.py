@@ -72,9 +72,9 @@ def order_utterances(tokens: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         utterances["group"], pl.int_range(utterances.height, dtype=pl.UInt32, eager=True)
     )
     tokens = tokens.with_columns(utterance=number)
-    return (
-        tokens if tokens["utterance"].is_sorted() else tokens.sort("utterance", maintain_order=True)
-    ), utterances
+    if not tokens["utterance"].is_sorted():
+        tokens = tokens.sort("utterance", maintain_order=True)
+    return tokens, utterances
 
 
 def first_rows(table: pl.DataFrame, *keys: str) -> pl.Series:

@@ -44,13 +44,10 @@ def _spell(rows: pl.DataFrame) -> pl.DataFrame:
         raise CesuraError(message, row["file"], row["line"])
     words, kinds = zip(*map(spell, types.to_list()), strict=True)
     index = rows["text"].cast(pl.Enum(types)).to_physical()
+    kind = pl.when(pl.col("word").is_null()).then(pl.Series(kinds, dtype=_KINDS_AS_READ).gather(index))
     return rows.with_columns(
         word=pl.col("word").fill_null(pl.Series(words).gather(index)),
-        kind=pl.col("kind")
-        .cast(_KINDS_AS_READ)
-        .fill_null(
-            pl.when(pl.col("word").is_null()).then(pl.Series(kinds, dtype=_KINDS_AS_READ).gather(index))
-        ),
+        kind=pl.col("kind").cast(_KINDS_AS_READ).fill_null(kind),
     ).filter(pl.col("kind").ne_missing(PAUSE))
 
 

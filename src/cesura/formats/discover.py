@@ -20,7 +20,7 @@ from cesura.formats.recognise import (
     recognise,
     stem,
 )
-from cesura.formats.registry import ELAN_ROW, FORMATS, format_of_name
+from cesura.formats.registry import ELAN_ROW, FORMATS, format_named, format_of_name
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.text import read_text
 
@@ -43,7 +43,7 @@ class Found:
 
 def discover(paths: Iterable[Path], format: str | None, encoding: str | None, go_on: bool = False) -> Found:
     """Each file once, in the order given. A folder's files come in order of name."""
-    found = Found()
+    found, format = Found(), format and format_named(format)
     for path in chain.from_iterable(map(_expand, paths)):
         try:
             found.formats |= _formats_at(path, format, encoding, found.passed_over)

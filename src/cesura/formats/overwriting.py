@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from cesura.formats.discover import discover
-from cesura.formats.registry import format_named
 from cesura.runtime.errors import CesuraError
 
 
@@ -14,8 +13,7 @@ def refuse_transcripts(paths: list[Path], targets: Iterable[Path], reading: dict
     existing = [target for target in targets if target.is_file()]
     if not (paths and existing):
         return
-    format = reading.get("format") and format_named(reading["format"])
-    found = discover(paths, format, reading.get("encoding"), go_on=True)
+    found = discover(paths, reading.get("format"), reading.get("encoding"), go_on=True)
     inputs = {path.resolve() for path in (*paths, *found.formats)}
     for target in existing:
         if target.resolve() in inputs or target.resolve().parent in inputs:

@@ -17,6 +17,7 @@ from cesura.formats.word_lists import from_table, write
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import atomic_path
 from cesura.runtime.text import read_bytes, refuse_bomb
+from cesura.store.manifests import Versioned, read_manifest, write_manifest
 
 __all__ = ["check_folder", "load", "read", "save", "write"]
 
@@ -24,11 +25,7 @@ FORMAT_VERSION = 1
 _TABLES = {"tokens": TOKENS, "utterances": UTTERANCES, "phones": PHONES, "audio": AUDIO}
 
 
-class _Version(msgspec.Struct):
-    format_version: int
-
-
-class _Manifest(_Version, omit_defaults=True):
+class _Manifest(Versioned, frozen=True, omit_defaults=True):
     language: str
     rows: dict[str, int]
     repairs: tuple[str, ...]
@@ -42,7 +39,7 @@ def read(paths: list[Path], encoding: str | None) -> Transcript:
 
 
 def load(folder: Path) -> Corpus:
-    manifest = _manifest(folder / MANIFEST)
+    manifest = _manifest(folder)
     tables = []
     for name, schema in _TABLES.items():
         path = _staged(folder, name)
@@ -71,7 +68,7 @@ def save(corpus: Corpus, folder: Path) -> None:
     """Wherever this stops, the folder holds the old corpus or the new one. Its other files are left alone."""
     check_folder(folder)
     with suppress(CesuraError):
-        _finish(folder, _manifest(folder / MANIFEST))
+        _finish(folder, _manifest(folder))
     tables = {name: getattr(corpus, name) for name in _TABLES}
     rows = {name: table.height for name, table in tables.items()}
     with ExitStack() as drafts:
@@ -81,7 +78,7 @@ def save(corpus: Corpus, folder: Path) -> None:
                 shutil.copymode(earlier, draft)
             draft.write_bytes(as_parquet(table))
     manifest = _Manifest(FORMAT_VERSION, corpus.language, rows, corpus.repairs, staged=True)
-    _write_manifest(folder, manifest)
+    write_manifest(manifest, folder / MANIFEST)
     _finish(folder, manifest)
 
 
@@ -94,12 +91,7 @@ def _finish(folder: Path, manifest: _Manifest) -> None:
         for name in _TABLES:
             if _staged(folder, name).exists():
                 _staged(folder, name).replace(folder / f"{name}.parquet")
-        _write_manifest(folder, msgspec.structs.replace(manifest, staged=False))
-
-
-def _write_manifest(folder: Path, manifest: _Manifest) -> None:
-    with atomic_path(folder / MANIFEST) as draft:
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+        write_manifest(msgspec.structs.replace(manifest, staged=False), folder / MANIFEST)
 
 
 def _imported(folder: Path) -> Transcript:
@@ -108,15 +100,8 @@ def _imported(folder: Path) -> Transcript:
     return Transcript(rows, corpus.phones, corpus.audio, corpus.repairs)
 
 
-def _manifest(path: Path) -> _Manifest:
-    content = read_bytes(path)
-    try:
-        version = msgspec.json.decode(content, type=_Version).format_version
-        if version > FORMAT_VERSION:
-            raise CesuraError(f"has format version {version}, from a newer Cesura; upgrade to read it", path)
-        return msgspec.json.decode(content, type=_Manifest)
-    except (ValueError, RecursionError) as error:
-        raise CesuraError(f"is damaged ({error}); import the corpus again", path) from None
+def _manifest(folder: Path) -> _Manifest:
+    return read_manifest(folder / MANIFEST, _Manifest, FORMAT_VERSION, "import the corpus again")
 
 
 def _table(path: Path) -> pl.DataFrame:

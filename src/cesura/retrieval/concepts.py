@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from cesura.retrieval.index import Index
-from cesura.retrieval.postings import ONCE, ranges
+from cesura.retrieval.postings import ONCE, places_in
 from cesura.retrieval.queries import Queries
 from cesura.retrieval.ranking import MU, Ranking, total_length
 from cesura.retrieval.spellings import WORDY
@@ -63,18 +63,16 @@ class Concepts:
 
     def scores(self, index: Index, queries: Queries) -> Floats:
         """sum_w q(w) log(P(w | D) / P(w | C)), with shape (queries, passages)."""
-        prior, lengths = MU, index.lengths.astype(np.float32)
+        prior, lengths = np.float32(MU), index.lengths.astype(np.float32)
         background = (index.frequencies(queries.keys)[0] / total_length(index)).astype(np.float32)
         shape = (len(queries), len(queries.keys))
         weights = count_terms(queries.owners, queries.terms, shape, queries.weights).tocsc()
         known, scores = np.flatnonzero(background), np.zeros((len(queries), len(lengths)), np.float32)
         for span in spans(len(known), max(_CELLS // len(lengths), 1)):
             keys, usual = queries.keys[known[span]], background[known[span], None]
-            literal = (_counts(index, keys).toarray() / usual + np.float32(prior)) / (
-                lengths + np.float32(prior)
-            )
-            rows = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-            listed = self.keys[rows] == keys
+            literal = (_counts(index, keys).toarray() / usual + prior) / (lengths + prior)
+            rows = places_in(self.keys, keys)
+            listed = rows >= 0
             topical = self.topics.terms[rows[listed]] @ self.passages.T / usual[listed]
             literal[listed] = (1 - _SHARE) * literal[listed] + _SHARE * topical
             scores += weights[:, known[span]] @ np.log(literal)
@@ -88,7 +86,7 @@ class Concepts:
             order = np.argsort(-scores, kind="stable")
             order = order[np.isfinite(scores[order]) & (True if among is None else among[order])]
             if grouped:
-                order = order[np.sort(np.unique(index.owners[order], return_index=True)[1])]
+                order = order[index.first_of_each_recording(order)]
             order = order[:depth]
             passages[query, : len(order)], best[query, : len(order)] = order, scores[order]
         return Ranking(passages, best)
@@ -101,9 +99,8 @@ def _counts(index: Index, keys: Ints) -> Counts:
         postings = segment.postings
         terms = postings.find(keys)
         known = np.flatnonzero(terms >= 0)
-        firsts, stops = postings.starts[terms[known]], postings.starts[terms[known] + 1]
-        entries = ranges(firsts, stops)
+        entries, sizes = postings.entries(terms[known])
         passages = numbers.take(postings.passages[entries], mode="clip")
-        columns.append((known.repeat(stops - firsts), passages, postings.counts[entries] / np.float32(ONCE)))
+        columns.append((known.repeat(sizes), passages, postings.counts[entries] / np.float32(ONCE)))
     rows, passages, counts = map(np.concatenate, zip(*columns, strict=True))
     return count_terms(rows, passages, (len(keys), len(index.owners)), counts)

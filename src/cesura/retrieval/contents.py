@@ -15,6 +15,7 @@ from cesura.corpus.table import AUDIO, TOKENS, UTTERANCES, Corpus
 from cesura.retrieval.checks import check_bounds
 from cesura.retrieval.table import Table
 from cesura.runtime.arrays import Bools, Ints
+from cesura.runtime.ragged import bounds_of, owners_of
 from cesura.store.records import Record
 
 SEGMENT_WORDS = 500_000  # a segment holds about this many, and passages count as at least `_PASSAGE_COST`
@@ -93,12 +94,12 @@ class Contents:
     @cached_property
     def bounds(self) -> dict[str, Ints]:
         """Recording r has the rows from `bounds[part][r]` up to `bounds[part][r + 1]`."""
-        return {name: np.append(0, self.recordings[name].to_numpy().cumsum()) for name in PARTS}
+        return {name: bounds_of(self.recordings[name].to_numpy()) for name in PARTS}
 
     @cached_property
     def cuts(self) -> Ints:
         """Each passage's first token, and then the number of tokens."""
-        return np.append(0, self.tables["passages"].cells("size").cumsum(dtype=np.int64))
+        return bounds_of(self.tables["passages"].cells("size"))
 
     @cached_property
     def costs(self) -> Ints:
@@ -107,7 +108,7 @@ class Contents:
 
     def owners(self, part: str) -> Ints:
         """The recording of each of the part's rows."""
-        return np.repeat(np.arange(len(self)), np.diff(self.bounds[part]))
+        return owners_of(np.diff(self.bounds[part]))
 
     def select(self, kept: Bools) -> "Contents":
         """Nothing of the other recordings stays, not even their spellings."""
@@ -121,6 +122,8 @@ class Contents:
 
     @staticmethod
     def concat(pieces: Sequence["Contents"]) -> "Contents":
+        if len(pieces) == 1:
+            return pieces[0]
         parts = {name: pl.concat(piece.tables[name].frame() for piece in pieces) for name in PARTS}
         return Contents.of(pl.concat(piece.recordings for piece in pieces), dict(parts))
 
@@ -134,23 +137,20 @@ class Contents:
         return replace(self, recordings=self.recordings.with_columns(column))
 
     def utterance_names(self, recording: int) -> list[str]:
-        return self.tables["utterances"].values(
-            "name", slice(*self.bounds["utterances"][recording : recording + 2])
-        )
+        return self.tables["utterances"].values("name", self._rows("utterances", recording))
+
+    def _rows(self, part: str, recording: int) -> slice:
+        return slice(*self.bounds[part][recording : recording + 2])
 
     def corpus(self, recording: int, language: str) -> Corpus:
         """A document's utterances are its sentences."""
         name = self.recordings["name"].alias("conversation")[recording : recording + 1]
         tokens, utterances, audio = (
-            name.to_frame().join(
-                self.tables[part].frame(slice(*self.bounds[part][recording : recording + 2])), how="cross"
-            )
+            name.to_frame().join(self.tables[part].frame(self._rows(part, recording)), how="cross")
             for part in ("tokens", "utterances", "audio")
         )
-        text, is_document = (
-            pl.col("text").fill_null(pl.col("word")),
-            self.recordings["is_document"][recording],
-        )
+        text = pl.col("text").fill_null(pl.col("word"))
+        is_document = self.recordings["is_document"][recording]
         lost = pl.lit(True) if is_document else pl.col("word") == ""
         words = {
             each: normalise(each) or each for each in tokens.select(text.filter(lost).unique()).to_series()

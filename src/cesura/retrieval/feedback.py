@@ -4,7 +4,7 @@ import numpy as np
 
 from cesura.retrieval.concepts import Concepts
 from cesura.retrieval.index import Index
-from cesura.retrieval.postings import ONCE
+from cesura.retrieval.postings import ONCE, places_in
 from cesura.retrieval.queries import Queries
 from cesura.retrieval.ranking import Ranking, idf
 from cesura.runtime.arrays import Floats, Ints
@@ -80,8 +80,8 @@ def _stem_counts(index: Index, passages: Ints) -> tuple[Ints, Counts]:
 
 
 def _topical(queries: Queries, relevant: Counts, used: Ints, concepts: Concepts) -> Counts:
-    rows = np.minimum(np.searchsorted(concepts.keys, queries.keys), len(concepts.keys) - 1)[queries.terms]
-    listed = concepts.keys[rows] == queries.keys[queries.terms]
+    rows = places_in(concepts.keys, queries.keys)[queries.terms]
+    listed = rows >= 0
     shape = (len(queries), len(concepts.keys))
     asked = normalised(count_terms(queries.owners[listed], rows[listed], shape, queries.weights[listed]))
     mixtures = topical_relevance(relevant, concepts.passages[used], concepts.topics, asked)

@@ -10,13 +10,13 @@ from cesura.retrieval.checks import blaming
 from cesura.retrieval.index import Index
 from cesura.retrieval.matching import near
 from cesura.retrieval.occurrences import Occurrences
-from cesura.retrieval.postings import ranges
 from cesura.retrieval.proximity import WINDOW
 from cesura.retrieval.queries import Queries, readings
 from cesura.retrieval.ranking import idf
 from cesura.retrieval.segment import Segment
 from cesura.retrieval.spellings import GRAM, Spellings
 from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.ragged import runs
 
 _CONTEXT = 8  # tokens on each side of a quoted term
 _REST = 0.25  # the cost of a letter round a query's word, so that it is marked in a compound
@@ -44,10 +44,8 @@ def occurrence_hits(index: Index, passages: Ints, found: Occurrences) -> list[Hi
     for segment, places, _ in index.locate(passages):
         for place in places:
             first, last, rivals = found.firsts[place], found.lasts[place], found.rivals[place]
-            shown, confidence = (
-                range(first - _CONTEXT, last + _CONTEXT + 1),
-                round(float(found.confidences[place]), 4),
-            )
+            shown = range(first - _CONTEXT, last + _CONTEXT + 1)
+            confidence = round(float(found.confidences[place]), 4)
             hits[place] = _hit(segment, shown, np.arange(first, last + 1), confidence, confidence)
             if rivals[0] >= 0:
                 starts, ends = (
@@ -78,7 +76,7 @@ def passage_hits(
         for word in sought:
             most = min(len(word.letters) / 40, 0.35)  # A longer word can differ more, and still be known.
             firsts, lasts, _ = near(segment.tokens, word, cuts[own], cuts[own + 1], most, _REST)
-            rows = ranges(firsts, lasts + 1)
+            rows = runs(firsts, lasts + 1 - firsts)
             columns.append((rows, np.full(len(rows), word.stems[0]), np.full(len(rows), 0.5)))
         rows, marked_keys, strengths = map(np.concatenate, zip(*columns, strict=True))
         owners = segment.passage_of(rows)
@@ -118,13 +116,7 @@ def _best_window(rows: Ints, keys: Ints, strengths: Floats, values: dict[int, fl
     return distinct[(distinct >= first) & (distinct < first + WINDOW)]
 
 
-def _hit(
-    segment: Segment,
-    shown: range,
-    marked: Ints,
-    score: float,
-    confidence: float | None = None,
-) -> Hit:
+def _hit(segment: Segment, shown: range, marked: Ints, score: float, confidence: float | None = None) -> Hit:
     contents = segment.contents
     tokens, anchor = contents.tables["tokens"], marked[0] if len(marked) else shown.start
     recording = int(segment.owners[segment.passage_of(anchor)])
@@ -162,7 +154,8 @@ def _snippet(words: list[str], marked: set[int]) -> tuple[str, list[tuple[int, i
             text += " "
         begin = marks.pop()[0] if {place - 1, place} <= marked else len(text)
         text += word if len(word) <= _LONGEST_WORD else f"{word[:_LONGEST_WORD]}…"
-        marks += [(begin, len(text))] * (place in marked)
+        if place in marked:
+            marks.append((begin, len(text)))
     return text, marks
 
 

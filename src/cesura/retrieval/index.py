@@ -12,11 +12,12 @@ from cesura.retrieval.analyser import analyser_for
 from cesura.retrieval.checks import DAMAGED, blaming
 from cesura.retrieval.contents import RECORDINGS
 from cesura.retrieval.manifest import Manifest, Part
-from cesura.retrieval.postings import ONCE, Terms, ranges
+from cesura.retrieval.postings import ONCE, Terms
 from cesura.retrieval.segment import Segment
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
+from cesura.runtime.ragged import bounds_of, owners_of, runs
 
 _CHECKSUMMED_BYTES = 64 << 20  # reading all of a larger index would take longer than a search
 
@@ -94,17 +95,19 @@ class Index:
     @cached_property
     def owners(self) -> Ints:
         """Each passage's recording."""
-        return np.repeat(np.arange(self.table.height), self.table["passages"].to_numpy())
+        return owners_of(self.table["passages"].to_numpy())
 
     @cached_property
     def numbers(self) -> list[Ints]:
         """For each segment, the numbers that its passages have in the index."""
         table = self.table.select("segment", "local", "passages", stop=pl.col("passages").cum_sum())
         sizes, stops = table.sort("segment", "local").select("passages", "stop").to_numpy().T
-        numbers = ranges(stops - sizes, stops)
-        return np.split(numbers, np.cumsum([len(segment.owners) for segment in self.segments], dtype=int))[
-            :-1
-        ]
+        bounds = bounds_of([len(segment.owners) for segment in self.segments])
+        return np.split(runs(stops - sizes, sizes), bounds[1:])[:-1]
+
+    def first_of_each_recording(self, passages: Ints) -> Ints:
+        """Their places in `passages`, in order."""
+        return np.sort(np.unique(self.owners[passages], return_index=True)[1])
 
     @cached_property
     def _homes(self) -> Ints:

@@ -23,6 +23,7 @@ from cesura.retrieval.passages import (
 from cesura.retrieval.postings import ONCE
 from cesura.retrieval.table import Table
 from cesura.runtime.arrays import Ints
+from cesura.runtime.ragged import bounds_of
 from cesura.runtime.threads import spans
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def of_corpus(corpus: Corpus, rivals: pl.DataFrame | None = None) -> Contents:
         duration=pl.col("end").max(),
         speakers=pl.col("speaker").drop_nulls().n_unique(),
     )
-    bounds = np.append(0, recordings["tokens"].cast(pl.Int64).to_numpy().cumsum())
+    bounds = bounds_of(recordings["tokens"].to_numpy())
     counts, sizes = cut(bounds, SPEECH_TOKENS, breaks_of(tokens))
     parts = {"tokens": tokens, "utterances": corpus.utterances, "audio": corpus.audio}
     parts |= {} if rivals is None else {"rivals": rivals}

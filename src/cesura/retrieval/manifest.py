@@ -2,15 +2,13 @@
 
 import re
 import zlib
-from functools import reduce
 from pathlib import Path
 from typing import Annotated, Self
 
 import msgspec
 
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.files import atomic_path
-from cesura.runtime.text import read_bytes
+from cesura.store.manifests import Versioned, read_manifest, write_manifest
 
 NAME = "cesura-index.json"
 LOCK = ".lock"
@@ -27,18 +25,14 @@ class Part(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, path: Path) -> Self:
+        crc32 = 0
         with path.open("rb") as file:
-            crc32 = reduce(
-                lambda crc, block: zlib.crc32(block, crc), iter(lambda: file.read(1 << 16), b""), 0
-            )
+            while block := file.read(1 << 16):
+                crc32 = zlib.crc32(block, crc32)
         return cls(path.name, path.stat().st_size, crc32)
 
 
-class _Version(msgspec.Struct, frozen=True):
-    format_version: int
-
-
-class Manifest(_Version, frozen=True):
+class Manifest(Versioned, frozen=True):
     language: str
     grams: bool  # whether sub-words are indexed
     parts: tuple[Part, ...]
@@ -49,18 +43,10 @@ class Manifest(_Version, frozen=True):
         if not path.is_file():
             fault = "is not an index" if folder.exists() else "no such index"
             raise CesuraError(f"{fault}; make one with: cesura index CORPUS -o INDEX", folder)
-        content = read_bytes(path)
-        try:
-            version = msgspec.json.decode(content, type=_Version).format_version
-            if version > FORMAT_VERSION:
-                raise CesuraError(f"has format version {version}; upgrade Cesura to open it", path)
-            return msgspec.json.decode(content, type=cls)
-        except (ValueError, RecursionError) as error:
-            raise CesuraError(f"is damaged ({error}); index again into a new folder", path) from None
+        return read_manifest(path, cls, FORMAT_VERSION, "index again into a new folder")
 
     def write(self, folder: Path) -> None:
-        with atomic_path(folder / NAME) as draft:
-            draft.write_bytes(msgspec.json.format(msgspec.json.encode(self)))
+        write_manifest(self, folder / NAME)
 
 
 def is_own(path: Path) -> bool:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from cesura.retrieval.matching import literal, near
-from cesura.retrieval.postings import ranges
 from cesura.retrieval.segment import Segment
 from cesura.retrieval.spellings import Spellings
 from cesura.runtime.arrays import Bools, Floats, Ints
+from cesura.runtime.ragged import runs
 
 SUREST_NEAR = 0.9
 # The log odds that a near match is right, from the log of the phrase's length and the difference for each
@@ -56,7 +56,7 @@ def on_best_path(segment: Segment, phrase: Spellings, least: float) -> Occurrenc
     tokens, sizes = segment.contents.tables["tokens"], lasts - firsts + 1
     sums = sizes
     if "confidence" in tokens.arrays:
-        given = np.nan_to_num(tokens.cells("confidence", ranges(firsts, lasts + 1)), nan=1).clip(0, 1)
+        given = np.nan_to_num(tokens.cells("confidence", runs(firsts, sizes)), nan=1).clip(0, 1)
         sums = np.add.reduceat(given, sizes.cumsum() - sizes)
     found = Occurrences.of(firsts, lasts, sums / sizes)
     return _in_one_breath(segment, found[found.confidences >= least])
@@ -70,9 +70,7 @@ def _where_to_look(segment: Segment, phrase: Spellings) -> tuple[Ints, Ints]:
         stems = spellings.stems[spellings.literals == key]
         if stems.all():
             terms = postings.find(np.unique(stems))
-            choices.append(
-                postings.passages[ranges(*postings.starts[[terms[terms >= 0], terms[terms >= 0] + 1]])]
-            )
+            choices.append(postings.passages[postings.entries(terms[terms >= 0])[0]])
     if not choices:
         return cuts[:1], cuts[-1:]
     passages = np.unique(np.minimum(min(choices, key=len).astype(np.int64), len(cuts) - 2))
@@ -147,8 +145,7 @@ def _in_one_breath(segment: Segment, found: Occurrences) -> Occurrences:
         tokens.cells(name, found.firsts) == tokens.cells(name, found.lasts)
         for name in ("speaker", "utterance")
     )
-    gaps = (tokens.cells("start", found.lasts) - tokens.cells("end", found.firsts)) / np.maximum(
-        found.lasts - found.firsts, 1
-    )
+    steps = np.maximum(found.lasts - found.firsts, 1)
+    gaps = (tokens.cells("start", found.lasts) - tokens.cells("end", found.firsts)) / steps
     flowing = np.where(np.isnan(gaps), np.diff(bounds["rivals"])[recordings] == 0, gaps <= _LONGEST_GAP)
     return found[(found.lasts < bounds["tokens"][recordings + 1]) & speakers & (utterances | flowing)]

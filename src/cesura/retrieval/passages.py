@@ -5,8 +5,8 @@ import polars as pl
 
 from cesura.corpus.table import TOKENS
 from cesura.retrieval.contents import SENTENCE_END
-from cesura.retrieval.postings import ranges
 from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.ragged import runs
 
 SPEECH_TOKENS = 100  # about 40 seconds
 DOCUMENT_TOKENS = 2000  # so that a document is ranked whole, unless it is a book
@@ -21,7 +21,7 @@ def cut(bounds: Ints, size: int, breaks: Floats | None = None) -> tuple[Ints, In
     """How many passages each recording has, and their sizes. `breaks[row]` favours a cut before the row."""
     lengths = np.diff(bounds)
     counts = np.rint(lengths / size).astype(np.int64).clip(1, _MOST)
-    places = ranges(np.zeros_like(counts), counts)
+    places = runs(np.zeros_like(counts), counts)
     firsts = bounds[:-1].repeat(counts) + places * lengths.repeat(counts) // counts.repeat(counts)
     if breaks is not None:
         moves = np.arange(-_SLACK, _SLACK + 1)

@@ -9,6 +9,7 @@ from cesura.retrieval.checks import check_array, check_bounds
 from cesura.retrieval.spellings import WORDY
 from cesura.runtime.arrays import Ints
 from cesura.runtime.kernels import kernel
+from cesura.runtime.ragged import bounds_of, owners_of, runs
 
 ONCE = 64  # Counts are whole numbers of 64ths, so expectations add up alike in any order.
 _MOST = np.iinfo(np.uint16).max
@@ -26,7 +27,7 @@ class Terms:
 
     @property
     def owners(self) -> Ints:
-        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+        return owners_of(np.diff(self.bounds))
 
     @property
     def all_shares(self) -> Ints:
@@ -39,7 +40,7 @@ class Terms:
         sizes = np.concatenate([np.diff(part.bounds) for part in parts])
         columns = ((part.keys, part.rows, part.all_shares) for part in parts)
         keys, rows, shares = map(np.concatenate, zip(*columns, strict=True))
-        return Terms(keys, rows, np.append(0, sizes.cumsum()), shares)
+        return Terms(keys, rows, bounds_of(sizes), shares)
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Postings:
         order = np.argsort(keys)
         sizes, last = np.zeros(len(keys), np.int64), np.full(len(keys), -1, np.int32)
         _count_passages(ids, terms.bounds, last, sizes)
-        starts, ends = np.append(0, sizes[order].cumsum()), np.empty(len(keys), np.int64)
+        starts, ends = bounds_of(sizes[order]), np.empty(len(keys), np.int64)
         ends[order], last[:] = starts[:-1], -1
         passages, counts = np.zeros((2, starts[-1]), np.uint16)
         lengths = np.zeros(len(terms.bounds) - 1, np.int64)
@@ -83,10 +84,12 @@ class Postings:
 
     def find(self, keys: Ints) -> Ints:
         """Each key's term, or -1."""
-        if not len(self.keys):
-            return np.full(len(keys), -1)
-        places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        return np.where(self.keys[places] == keys, places, -1)
+        return places_in(self.keys, keys)
+
+    def entries(self, terms: Ints) -> tuple[Ints, Ints]:
+        """Those of the terms, end to end, and how many each term has."""
+        sizes = self.starts[terms + 1] - self.starts[terms]
+        return runs(self.starts[terms], sizes), sizes
 
 
 def numbered(keys: Ints) -> tuple[Ints, Ints]:
@@ -99,10 +102,12 @@ def numbered(keys: Ints) -> tuple[Ints, Ints]:
         bits += 2
 
 
-def ranges(firsts: Ints, stops: Ints) -> Ints:
-    """`range(first, stop)` for each pair, joined."""
-    sizes = stops - firsts
-    return np.arange(sizes.sum()) + np.repeat(stops - sizes.cumsum(), sizes)
+def places_in(listed: Ints, keys: Ints) -> Ints:
+    """Each key's place among the ascending `listed` ones, or -1."""
+    if not len(listed):
+        return np.full(len(keys), -1)
+    places = np.minimum(np.searchsorted(listed, keys), len(listed) - 1)
+    return np.where(listed[places] == keys, places, -1)
 
 
 @kernel

@@ -13,6 +13,7 @@ from cesura.retrieval.analyser import Analyser
 from cesura.retrieval.spellings import Spellings
 from cesura.retrieval.stop_words import QUESTION_WORDS
 from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.ragged import owners_of
 
 SUBWORD_WEIGHT = 0.25
 _REPEATS = 2.0  # however often a query repeats a term, it counts less than this plus one times
@@ -47,7 +48,7 @@ class Queries:
 
     @property
     def owners(self) -> Ints:
-        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+        return owners_of(np.diff(self.starts))
 
 
 def analysed(texts: Sequence[str], analyser: Analyser, subwords: bool) -> Queries:

@@ -49,7 +49,7 @@ class Searcher:
     def hits(self, text: str, limit: int, among: Bools | None = None) -> list[Hit]:
         """Occurrences if the query is all quotations; else passages, which must hold what it quotes."""
         phrases, alone = quoted(text)
-        query = analysed([text], self.index.analyser, self.index.subwords)
+        query = self._analysed([text])
         if not (query.keys > 0).any() and not phrases:
             phrases, alone = [text], True  # It is all stop words.
         if alone:
@@ -89,13 +89,11 @@ class Searcher:
 
     def _rank_recordings(self, texts: Sequence[str], depth: int) -> Ranking:
         """Recordings that hold a query's quotations come before those that do not."""
-        ranking = self._rank(analysed(texts, self.index.analyser, self.index.subwords), depth, grouped=True)[
-            1
-        ]
+        _, ranking = self._rank(self._analysed(texts), depth, grouped=True)
         for text, passages, scores in zip(texts, ranking.passages, ranking.scores, strict=True):
             if QUOTATION_MARKS.search(text) and quoted(text)[0]:
                 found, merits = self._quoting(text, passages[passages >= 0], scores[passages >= 0], depth)
-                kept = np.sort(np.unique(self.index.owners[found], return_index=True)[1])[: len(passages)]
+                kept = self.index.first_of_each_recording(found)[: len(passages)]
                 passages[:], scores[:] = -1, -np.inf
                 passages[: len(kept)], scores[: len(kept)] = found[kept], merits[kept]
         return ranking
@@ -105,7 +103,7 @@ class Searcher:
         if alone:
             passages, occurrences = detect(self.index, phrases, self.least)
             return passages, occurrences.confidences
-        query = analysed([text], self.index.analyser, self.index.subwords)
+        query = self._analysed([text])
         first = self._rank(query, depth, grouped=True, among=self._holding(phrases))[1]
         held = first.passages >= 0
         lift = max(scores.max(initial=-np.inf) - first.scores[held].min(initial=np.inf) + 1, 0)
@@ -131,6 +129,9 @@ class Searcher:
         ranking = once(queries, max(depth, CANDIDATES * self.proximity), among)
         ranking = reranked(self.index, queries, ranking) if self.proximity else ranking
         return queries, Ranking(ranking.passages[:, :depth], ranking.scores[:, :depth])
+
+    def _analysed(self, texts: Sequence[str]) -> Queries:
+        return analysed(texts, self.index.analyser, self.index.subwords)
 
     def _holding(self, phrases: list[str]) -> Bools:
         holding = np.ones(len(self.index.owners), bool)

@@ -10,10 +10,11 @@ import numpy as np
 from cesura.retrieval.analyser import analyser_for
 from cesura.retrieval.checks import DAMAGED, blaming, check_codes
 from cesura.retrieval.contents import Contents
-from cesura.retrieval.postings import ONCE, Postings, Terms, ranges
+from cesura.retrieval.postings import ONCE, Postings, Terms
 from cesura.retrieval.spellings import Spellings
 from cesura.runtime.arrays import Ints
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.ragged import owners_of, runs
 from cesura.store.records import Record, read_record, write_record
 
 _WORDED = ("tokens", "rivals")
@@ -89,10 +90,8 @@ class Segment:
     def rival_positions(self) -> Ints:
         """Positions on one scale, with a wide gap before each utterance."""
         rivals = self.contents.tables["rivals"]
-        utterances = self.contents.bounds["utterances"][self.contents.owners("rivals")] + rivals.cells(
-            "utterance"
-        )
-        return (utterances << 32) + rivals.cells("position")
+        earlier = self.contents.bounds["utterances"][self.contents.owners("rivals")]
+        return ((earlier + rivals.cells("utterance")) << 32) + rivals.cells("position")
 
     def passage_of(self, rows: Ints) -> Ints:
         return np.searchsorted(self.contents.cuts, rows, "right") - 1
@@ -112,7 +111,7 @@ class Segment:
         columns = [(best.keys, best.rows, best.owners, best.all_shares)]
 
         def add(words: Words, firsts: Ints, stops: Ints, shares: Ints, rows: Ints) -> None:
-            entries, owners = ranges(firsts, stops), np.repeat(np.arange(len(firsts)), stops - firsts)
+            entries, owners = runs(firsts, stops - firsts), owners_of(stops - firsts)
             entries, owners = entries[shares[entries] != 0], owners[shares[entries] != 0]
             keys, found, bounds = words.spellings.terms(words.codes, entries, entries + 1, subwords)
             columns.append(

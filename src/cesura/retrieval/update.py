@@ -101,14 +101,13 @@ class Update:
         names = [segment.contents.recordings["name"] for segment in self._parts.values()]
         every = pl.concat([pl.Series(dtype=pl.String), *names])
         kept = (every.is_last_distinct() & ~every.is_in(list(removed))).to_numpy()
-        return dict(
-            zip(self._parts, np.split(kept, np.cumsum(list(map(len, names)), dtype=int)), strict=False)
-        )
+        stops = np.cumsum([len(own) for own in names], dtype=int)
+        return dict(zip(self._parts, np.split(kept, stops), strict=False))
 
     def _rebuilt(self, sources: list[tuple[Segment, Bools]]) -> list[Segment]:
         with blaming(sources[0][0].path if len(sources) == 1 else self._folder):
             pieces = [segment.contents.select(kept) for segment, kept in sources if kept.any()]
             if not pieces:
                 return []
-            contents = pieces[0] if len(pieces) == 1 else Contents.concat(pieces)
+            contents = Contents.concat(pieces)
         return [Segment.build(piece, self._language, self._subwords) for piece in contents.split()]

@@ -1,6 +1,6 @@
 """Going on past a bad file, so that one among thousands does not cost the finished work."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -45,20 +45,45 @@ class Failures:
         """Where to write: part of a result must not replace an earlier whole one, or pass for it."""
         if not self.errors or is_stream(path):
             return path
-        self._drafts.append(path.with_stem(f"{path.stem}.partial"))
+        self._drafts.append(partial_path(path))
         return self._drafts[-1]
 
     def check(self, finished: object = None) -> None:
         """Once the finished work is written, name every bad file."""
-        if not self.errors:
-            return
-        for error in self.errors[:-1]:
-            log.warning("%s", error)
         kept = f"are in {', '.join(map(str, self._drafts))}" if self._drafts else "were finished"
         total = self._done + len(self.errors)
-        unfinished = UnfinishedError(f"{self.errors[-1]}. {self._done:,} of the {total:,} files {kept}")
+        name_bad_files(self.errors, f"{self._done:,} of the {total:,} files {kept}", finished)
+
+
+def partial_path(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}.partial")
+
+
+def name_bad_files(errors: Sequence[CesuraError], outcome: str, finished: object) -> None:
+    """If there are any, raise with the `outcome` for the other files, and what was `finished` of them."""
+    if errors:
+        unfinished = UnfinishedError(f"{last_error(errors)}. {outcome}")
         unfinished.finished = finished
         raise unfinished
+
+
+def last_error(errors: Sequence[CesuraError]) -> CesuraError:
+    """The one to raise. Those before it become warnings."""
+    for error in errors[:-1]:
+        log.warning("%s", error)
+    return errors[-1]
+
+
+def by_halving(
+    function: Callable[[list[Item]], Result], items: list[Item]
+) -> Iterator[tuple[list[Item], Result | CesuraError]]:
+    """Runs of the items, each with its result. A run that fails is halved until each error has one item."""
+    result = _attempt(function, items)
+    if isinstance(result, CesuraError) and len(items) > 1:
+        yield from by_halving(function, items[: len(items) // 2])
+        yield from by_halving(function, items[len(items) // 2 :])
+    else:
+        yield items, result
 
 
 def _attempt(function: Callable[[Item], Result], item: Item) -> Result | CesuraError:

@@ -23,6 +23,7 @@ from cesura.tasks.summarize import MOST_WORDS
 RECORDINGS_A_PAGE, HITS_A_PAGE, _MOST_HITS = 50, 20, 1000
 _TILE_SECONDS = 10
 _BYTES_AT_ONCE = 1 << 20
+_RANGE = re.compile(r"bytes=(?:(?P<first>\d{1,18})-(?P<last>\d{0,18})|-(?P<tail>\d{1,18}))")
 _LONGEST_QUERY = 2000
 _ORDERS = {"name": False, "duration": True, "words": True}  # whether each descends
 
@@ -132,12 +133,13 @@ def audio(request: Request) -> Response:
     """One range of bytes, or everything: a server may ignore any other Range (RFC 9110, section 14.2)."""
     sound = _sound(request)
     first, stop, headers = 0, sound.size, {"Accept-Ranges": "bytes"}
-    if asked := re.fullmatch(
-        r"bytes=(?:(\d{1,18})-(\d{0,18})|-(\d{1,18}))", request.headers.get("range", "")
-    ):
-        first = int(asked[1]) if asked[1] else max(stop - int(asked[3]), 0)
-        # Players ask for all the rest, and come back for what they need of it.
-        stop = min(int(asked[2]) + 1 if asked[2] else first + _BYTES_AT_ONCE if asked[1] else stop, stop)
+    if asked := _RANGE.fullmatch(request.headers.get("range", "")):
+        if asked["tail"]:
+            first = max(stop - int(asked["tail"]), 0)
+        else:
+            first = int(asked["first"])
+            # Players ask for all the rest, and come back for what they need of it.
+            stop = min(int(asked["last"]) + 1 if asked["last"] else first + _BYTES_AT_ONCE, stop)
         if first >= stop:
             return Response(status_code=416, headers={"Content-Range": f"bytes */{sound.size}"})
         headers["Content-Range"] = f"bytes {first}-{stop - 1}/{sound.size}"

@@ -12,7 +12,8 @@ from cesura.formats.labels import with_labels
 from cesura.formats.readable import shown_tokens
 from cesura.retrieval.analyser import analyser_for
 from cesura.server.sound import Sound
-from cesura.tasks.summarize import both_views, summary_of
+from cesura.tasks.summarize import summary_of
+from cesura.tasks.views import word_views
 
 Rows = list[dict[str, Any]]
 _LONGEST_PARAGRAPH = 100  # words, after which the next sentence opens another
@@ -33,7 +34,7 @@ class Recording:
 
     @cached_property
     def _views(self) -> pl.DataFrame:
-        return both_views(self.corpus)
+        return word_views(self.corpus)
 
     @cached_property
     def tokens(self) -> pl.DataFrame:

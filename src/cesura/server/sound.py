@@ -72,10 +72,9 @@ class Sound:
         """About the highest level in dB, from a few seconds spread over the recording."""
         frame = self._mixer.rate // 40
         starts = np.linspace(0, self._samples, _PROBES, endpoint=False).astype(int).tolist()
-        frames = np.concatenate([self._mix(self._audio, at, at + 40 * frame) for at in starts]).reshape(
-            -1, frame
-        )
-        return max(10 * np.log10(np.square(frames).mean(axis=1).max() + 1e-12), _QUIETEST_TOP_DB)
+        samples = np.concatenate([self._mix(self._audio, at, at + 40 * frame) for at in starts])
+        power = np.square(samples).reshape(-1, frame).mean(axis=1)
+        return max(10 * np.log10(power.max() + 1e-12), _QUIETEST_TOP_DB)
 
     def _mix(self, audio: pl.DataFrame, first: int, stop: int) -> Floats:
         start, end = first / self._mixer.rate, stop / self._mixer.rate

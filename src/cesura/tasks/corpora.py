@@ -6,15 +6,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from cesura.corpus.parts import Parts
-from cesura.corpus.summary import summarise
+from cesura.corpus.counts import count_contents
+from cesura.corpus.parts import subcorpora
 from cesura.corpus.table import Corpus
 from cesura.formats.discover import discover
 from cesura.formats.overwriting import refuse_transcripts
-from cesura.formats.registry import format_named, format_to_write, is_stream, module_of
+from cesura.formats.registry import format_to_write, is_stream, module_of
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.failures import name_bad_files, partial_path
 from cesura.runtime.files import PathLike
-from cesura.runtime.progress import log, track
+from cesura.runtime.progress import track
 
 Source = Corpus | PathLike | Iterable[PathLike]
 
@@ -37,7 +38,7 @@ def read(
     """
     if isinstance(source, Corpus):
         return source
-    found = discover(_paths(source), format and format_named(format), encoding)
+    found = discover(corpus_paths(source), format, encoding)
     first, *others = found.formats
     if first.is_dir() and not (others or audio or speakers or language):
         return module_of("parquet").load(first)
@@ -58,7 +59,7 @@ def _read_what_can_be(source: Source, reading: dict[str, Any]) -> tuple[Corpus, 
         from cesura.formats.salvage import bad_files
 
         format, audio, encoding = (reading.get(key) for key in ("format", "audio", "encoding"))
-        found = discover(_paths(source), format and format_named(format), encoding, go_on=True)
+        found = discover(corpus_paths(source), format, encoding, go_on=True)
         bad = bad_files(found.formats, audio and Path(audio), encoding)
         if not (bad or found.refused) or len(bad) == len(found.formats):
             raise
@@ -67,15 +68,7 @@ def _read_what_can_be(source: Source, reading: dict[str, Any]) -> tuple[Corpus, 
 
 
 def _name_bad_files(errors: list[CesuraError], outcome: str, finished: object) -> None:
-    if not errors:
-        return
-    from cesura.runtime.failures import UnfinishedError
-
-    for error in errors[:-1]:
-        log.warning("%s", error)
-    unfinished = UnfinishedError(f"{errors[-1]}. Bad files: {len(errors):,}; the others {outcome}")
-    unfinished.finished = finished
-    raise unfinished
+    name_bad_files(errors, f"Bad files: {len(errors):,}; the others {outcome}", finished)
 
 
 def check(source: Source, **reading: Any) -> dict[str, Any]:
@@ -84,7 +77,7 @@ def check(source: Source, **reading: Any) -> dict[str, Any]:
     for path in corpus.audio["path"].unique(maintain_order=True):
         if not Path(path).is_file():
             raise CesuraError("the corpus's recording is no longer there; give its folder as --audio", path)
-    counts = summarise(corpus)
+    counts = count_contents(corpus)
     _name_bad_files(errors, "can be read", counts)
     return counts
 
@@ -110,7 +103,7 @@ def export(source: Source, path: PathLike, **reading: Any) -> list[Path]:
     if errors and _EACH not in str(path):
         if is_stream(Path(path)):
             raise errors[0]
-        path = Path(path).with_stem(f"{Path(path).stem}.partial")
+        path = partial_path(Path(path))
     targets = output_files(corpus, path)
     refuse_inputs(source, targets, reading)
     for target, part in track(targets.items(), "Writing", len(targets)):
@@ -121,12 +114,12 @@ def export(source: Source, path: PathLike, **reading: Any) -> list[Path]:
 
 def _listed(source: Source) -> Source:
     """A generator of paths can be gone through only once."""
-    return source if isinstance(source, Corpus) else _paths(source)
+    return source if isinstance(source, Corpus) else corpus_paths(source)
 
 
-def _paths(source: PathLike | Iterable[PathLike]) -> list[Path]:
+def corpus_paths(source: PathLike | Iterable[PathLike], *, optional: bool = False) -> list[Path]:
     paths = [source] if isinstance(source, str | os.PathLike) else list(source)
-    if not paths or "" in paths:
+    if "" in paths or not (paths or optional):
         raise CesuraError("no corpus was named; give a transcript file or a folder")
     return [Path(path) for path in paths]
 
@@ -137,8 +130,9 @@ def output_files(corpus: Corpus, path: PathLike) -> dict[Path, Corpus]:
 
 
 def _file_for_each(corpus: Corpus, pattern: str) -> dict[Path, Corpus]:
-    targets = {}
-    for name, part in zip(corpus.conversations, Parts(corpus), strict=True):
+    """Unlike `corpus.conversations`, this counts those that hold only noises."""
+    names, targets = corpus.tokens["conversation"].unique(maintain_order=True).to_list(), {}
+    for name, part in zip(names, subcorpora(corpus, ([name] for name in names)), strict=True):
         target = Path(pattern.replace(_EACH, re.sub(r'^\.|[\x00-\x1f/\\:*?"<>|]', "_", name)))
         if target in targets:
             raise CesuraError(f"would hold {name!r} and another conversation; rename one of them", target)
@@ -148,4 +142,4 @@ def _file_for_each(corpus: Corpus, pattern: str) -> dict[Path, Corpus]:
 
 def refuse_inputs(source: Source, targets: Iterable[Path], reading: dict[str, Any]) -> None:
     if not isinstance(source, Corpus):
-        refuse_transcripts(_paths(source), targets, reading)
+        refuse_transcripts(corpus_paths(source), targets, reading)

@@ -1,6 +1,5 @@
 """`index`: make or update a search index."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,9 @@ from cesura.retrieval.index import Index
 from cesura.retrieval.manifest import Manifest, check_folder
 from cesura.retrieval.update import Update, locked
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.failures import UnfinishedError
+from cesura.runtime.failures import last_error, name_bad_files
 from cesura.runtime.files import PathLike
-from cesura.runtime.progress import log
+from cesura.tasks.corpora import corpus_paths
 from cesura.tasks.index_arrivals import Arrivals
 from cesura.tasks.index_batches import Recipe
 from cesura.tasks.index_rivals import rival_batches
@@ -50,7 +49,7 @@ def index(
 
         batches, language = rival_batches(read_hypotheses(source), None, reading.get("audio")), "en"
     else:
-        _find(source, sources, folder, bool(remove))
+        _find(corpus_paths(source, optional=bool(remove)), sources, folder)
         batches, language = sources.batches(), None
     if remove:
         Manifest.read(folder)
@@ -58,7 +57,8 @@ def index(
         asked = reading.get("language") and language_code(reading["language"])
         _check_settings(old, asked, subwords)
         if old:
-            list(map(old.number_of, remove))  # A name that it lacks is refused before the long work.
+            for name in remove:
+                old.number_of(name)  # A name that it lacks is refused before the long work.
         language = old.language if old else asked or language or sources.language()
         subwords = old.subwords if old else subwords is not False
         known = old.table["digest"].to_numpy() if old else np.empty(0, np.int64)
@@ -66,26 +66,25 @@ def index(
         arrivals = Arrivals(update, old, sources.errors)
         arrivals.take(batches, Recipe(language, subwords, sources.reading, known))
         if not (arrivals.origins or remove):
-            _raise_all(sources.errors or [CesuraError("there are no words to index; give a transcript")])
+            raise last_error(
+                sources.errors or [CesuraError("there are no words to index; give a transcript")]
+            )
         removed = set(remove) - arrivals.origins.keys()
         update.commit(removed)
         facts = arrivals.counts() | {"removed": len(removed)} | update.totals() | {"language": language}
-    if sources.errors:
-        _raise_all(sources.errors, facts)
+    outcome = f"Faults: {len(sources.errors):,}; recordings indexed all the same: {len(arrivals.origins):,}"
+    name_bad_files(sources.errors, outcome, facts)
     return facts
 
 
-def _find(source: PathLike | Iterable[PathLike], sources: Sources, folder: Path, optional: bool) -> None:
-    paths = [source] if isinstance(source, str | os.PathLike) else list(source)
-    if "" in paths or not (paths or optional):
-        raise CesuraError("no corpus was named; give a transcript file or a folder")
-    for path in map(Path, paths):
+def _find(paths: list[Path], sources: Sources, folder: Path) -> None:
+    for path in paths:
         try:
             sources.find(path, folder.resolve())
         except CesuraError as error:
             sources.errors.append(error)
     if sources.errors and not len(sources):
-        _raise_all(sources.errors)
+        raise last_error(sources.errors)
 
 
 def _check_settings(old: Index | None, language: str | None, subwords: bool | None) -> None:
@@ -96,16 +95,3 @@ def _check_settings(old: Index | None, language: str | None, subwords: bool | No
         raise CesuraError(
             f"was made {made} sub-words; leave the option out, or give another folder", old.path
         )
-
-
-def _raise_all(errors: list[CesuraError], facts: dict[str, Any] | None = None) -> None:
-    for error in errors[:-1]:
-        log.warning("%s", error)
-    if facts is None:
-        raise errors[-1]
-    done = facts["added"] + facts["replaced"] + facts["unchanged"]
-    unfinished = UnfinishedError(
-        f"{errors[-1]}. Faults: {len(errors):,}; recordings indexed all the same: {done:,}"
-    )
-    unfinished.finished = facts
-    raise unfinished

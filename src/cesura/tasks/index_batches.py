@@ -19,6 +19,7 @@ from cesura.retrieval.contents import Contents
 from cesura.retrieval.segment import Segment
 from cesura.runtime.arrays import Ints
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.failures import by_halving
 from cesura.tasks.corpora import read
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ class Recipe:
             built.origin = good = Transcripts([])
             pieces = list(self._read(batch.groups, good, built.errors))
             if pieces:
-                yield _with_sources(pieces[0] if len(pieces) == 1 else Contents.concat(pieces), batch.paths)
+                yield _with_sources(Contents.concat(pieces), batch.paths)
         elif isinstance(batch.recordings, Corpus):
             yield _with_sources(intake.of_corpus(batch.recordings), [batch.path] if batch.path else [])
         else:
@@ -105,18 +106,13 @@ class Recipe:
     def _read(
         self, groups: list[list[Path]], good: Transcripts, errors: list[CesuraError]
     ) -> Iterator[Contents]:
-        """Files are read many at a time, which is quicker; a bad one is found by halving."""
-        try:
-            corpus = read(Transcripts(groups).paths, **self.reading)
-        except CesuraError as error:
-            if len(groups) == 1:
-                errors.append(error.with_traceback(None))
+        """Files are read many at a time, which is quicker."""
+        for some, corpus in by_halving(lambda some: read(Transcripts(some).paths, **self.reading), groups):
+            if isinstance(corpus, CesuraError):
+                errors.append(corpus)
             else:
-                yield from self._read(groups[: len(groups) // 2], good, errors)
-                yield from self._read(groups[len(groups) // 2 :], good, errors)
-            return
-        good.groups.extend(groups)
-        yield intake.of_corpus(corpus)
+                good.groups.extend(some)
+                yield intake.of_corpus(corpus)
 
 
 def grouped(paths: Iterable[Path]) -> list[list[Path]]:

@@ -15,6 +15,7 @@ from cesura.formats.recognise import bare_name
 from cesura.formats.recordings import Recordings, durations_and_channels
 from cesura.formats.registry import format_of_name
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.failures import by_halving
 from cesura.tasks.index_batches import Batch, Spoken
 
 if TYPE_CHECKING:
@@ -41,21 +42,13 @@ def read_rivals(paths: list[Path], reading: dict[str, Any], errors: list[CesuraE
     def attempt(paths: list[Path]) -> Alternatives:
         return read_hypotheses(paths, nbest=1, encoding=reading.get("encoding"))  # Lists stay whole.
 
-    def readable(paths: list[Path]) -> Iterator[tuple[list[Path], Alternatives]]:
-        try:
-            yield paths, attempt(paths)
-        except CesuraError as error:
-            if len(paths) == 1:
-                errors.append(error)
-            else:
-                yield from readable(paths[: len(paths) // 2])
-                yield from readable(paths[len(paths) // 2 :])
-
     sorts: dict[bool, list[Path]] = {}
     for path in dict.fromkeys(paths):
         sorts.setdefault(kind_of(path) in _LISTS, []).append(path)
     for files in sorts.values():
-        pieces = list(readable(files))
+        tried = list(by_halving(attempt, files))
+        errors += [result for _, result in tried if isinstance(result, CesuraError)]
+        pieces = [(some, result) for some, result in tried if not isinstance(result, CesuraError)]
         try:
             if good := [path for some, _ in pieces for path in some]:
                 alternatives = pieces[0][1] if len(pieces) == 1 else attempt(good)

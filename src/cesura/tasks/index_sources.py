@@ -15,7 +15,6 @@ from cesura.corpus.table import Corpus
 from cesura.formats.discover import discover
 from cesura.formats.documents import holds_documents, read_documents
 from cesura.formats.recognise import bare_name, stem
-from cesura.formats.registry import format_named
 from cesura.retrieval.contents import SEGMENT_WORDS
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.progress import log
@@ -51,7 +50,7 @@ class Sources:
         rivals = [] if format else rival_files(path)
         self.hypotheses += rivals
         try:
-            found = discover([path], format and format_named(format), encoding)
+            found = discover([path], format, encoding)
         except CesuraError:
             if rivals:
                 return

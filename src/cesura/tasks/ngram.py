@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from cesura.corpus.vocabulary import Vocabulary
 from cesura.formats.discover import discover
-from cesura.formats.registry import format_named
 from cesura.lm.ngram.memory import BYTES_PER_THREAD, parse_size
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.ngram.pruning import pruned
@@ -70,7 +69,7 @@ def train_ngram(
 
 def corpus_files(paths: Iterable[PathLike], format: str | None, encoding: str | None) -> dict[Path, str]:
     """The files that `read` would read, and their formats."""
-    return discover((Path(path) for path in paths if path), format and format_named(format), encoding).formats
+    return discover((Path(path) for path in paths if path), format, encoding).formats
 
 
 def is_plain_text(files: dict[Path, str]) -> bool:

@@ -1,6 +1,5 @@
 """`summarize`: the sentences of each recording that say the most."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -51,11 +50,6 @@ def summarize(
     return pl.concat(summaries).select("conversation", "speaker", "start", "end", "text")
 
 
-def both_views(corpus: Corpus) -> pl.DataFrame:
-    """`word_views` from the transcript alone, since listening to the audio would take far longer."""
-    return word_views(replace(corpus, audio=corpus.audio.clear()))
-
-
 def summary_of(
     corpus: Corpus, views: pl.DataFrame, words: int, query: str | None = None, method: str = SALIENCE
 ) -> pl.DataFrame | None:
@@ -70,4 +64,4 @@ def summary_of(
 
 
 def _summarize_one(corpus: Corpus, words: int, query: str | None, method: str) -> pl.DataFrame | None:
-    return summary_of(corpus, both_views(corpus), words, query, method)
+    return summary_of(corpus, word_views(corpus), words, query, method)

@@ -1,5 +1,7 @@
 """Each word's sentence, and its two views. A transcript that marks its own sentences needs no model."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from cesura.corpus.casing import capitalised
@@ -30,7 +32,8 @@ def word_views(corpus: Corpus) -> pl.DataFrame:
     from cesura.tasks.annotate import BUNDLED, decide, load_events
 
     # The tagger alone is within half a point of the default method, and far quicker to start.
-    return decide(load_events(BUNDLED), corpus, "tagger").select(_COLUMNS)
+    unheard = replace(corpus, audio=corpus.audio.clear())  # Listening would take far longer.
+    return decide(load_events(BUNDLED), unheard, "tagger").select(_COLUMNS)
 
 
 def _as_marked(words: pl.DataFrame, language: str) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import polars as pl
 from cesura.corpus.table import WORD_KINDS, Corpus
 
 
-def summarise(corpus: Corpus) -> dict[str, Any]:
+def count_contents(corpus: Corpus) -> dict[str, Any]:
     words, audio = corpus.words, corpus.audio
     spans = corpus.utterances.group_by("conversation").agg(pl.col("end").max())
     voices = words.select("conversation", "speaker").unique()
