@@ -1,9 +1,13 @@
 """Phrase models and labelled events: Rose and Riccardi's tables on the Map Task and DSTC 2."""
 
+import string
 import time
 
+import numpy as np
+import polars as pl
+
 import cesura
-from benchmarks import decode, harness
+from benchmarks import harness
 from benchmarks.forest import mixed_with_default
 from benchmarks.harness import data, table, work
 
@@ -91,15 +95,25 @@ def rescoring() -> None:
 
 
 def decoding() -> None:
-    """`en-acoustic` on every 100th clip of LibriSpeech's test-other, with the training clips' transcripts."""
-    paths, text, rows = decode.clips("test-other", 100), decode.arpa().with_suffix(".txt"), []
-    for name in ("word bigram", "phrase bigram"):
-        model = cesura.train(MODELS[name][0], text, **MODELS[name][1])
-        began = time.process_time()
-        best = cesura.transcribe(paths, model="en-acoustic", lm=model).nbest.best
-        cpu, found = time.process_time() - began, decode.errors("test-other", paths, best)
-        rows.append([name, found.words, f"{found.rate:.1f}", f"{cpu:.1f}"])
-    table("Decoding", ["Model", "Words", "WER", "CPU s"], rows)
+    """Constructed CTC scores: DSTC 2's test utterances, a letter and a blank at a time, in heavy noise."""
+    (train, dev, test), labels = splits("DSTC 2"), ["<blank>", "|", *string.ascii_lowercase]
+    lines = test.words.group_by("utterance", maintain_order=True).agg(pl.col("word").str.join(" "))["word"]
+    said, generator = lines.filter(lines.str.contains("^[a-z ]+$")).to_list()[::2], np.random.default_rng(0)
+    frames = ([n for letter in line.replace(" ", "|") for n in (labels.index(letter), 0)] for line in said)
+    scores = [generator.normal(4 * np.eye(len(labels))[columns], 1.6) for columns in frames]
+    rows = []
+    for name in ("word bigram", "word trigram", "phrase bigram"):
+        kind, options = MODELS[name]
+        model = cesura.train(kind, train, **options, **({"dev": dev} if kind == "phrases" else {}))
+        rows.append([name])
+        for search in ({}, {"beam": 28, "max_active": 1000}):
+            decoder = cesura.ctc_decoder(labels, model, lm_weight=1.0, unknown_rate=0, **search)
+            decoder.text(scores[0])
+            began = time.process_time()
+            heard = [decoder.text(each) for each in scores]
+            cpu, found = time.process_time() - began, cesura.wer(said, heard)
+            rows[-1] += [f"{found['wer']:.1f}", f"{cpu:.1f}"]
+    table("Decoding constructed CTC scores", ["Model", "WER", "CPU s", "WER, wide beam", "CPU s"], rows)
 
 
 PARTS = {part.__name__: part for part in (events, perplexity, switchboard, rescoring, decoding)}

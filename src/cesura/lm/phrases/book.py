@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from cesura.corpus.vocabulary import END, MARKERS, Vocabulary
+from cesura.corpus.vocabulary import BEGIN, END, MARKERS, UNKNOWN, Vocabulary
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.ngram.recipe import Recipe
 from cesura.lm.ngram.trie import ABSENT, Trie
-from cesura.lm.phrases.summing import Forward, forward
+from cesura.lm.phrases.summing import IMPOSSIBLE, Forward, forward
 from cesura.lm.phrases.unfolding import ALONE, FIRST, Phrase, unfold
 from cesura.lm.protocol import Scores
 from cesura.lm.rivals import runs
@@ -109,4 +109,7 @@ class Phrasebook:
         book = cls(phrases, record.arrays["counts"].reshape(len(phrases)), units)
         trie = book.unfolded[0].trie
         Trie.from_arrays(trie.to_arrays(), trie.starts[1])  # A damaged n-gram may unfold into an unsound one.
+        logs = np.concatenate([np.delete(units.logprobs, BEGIN), units.backoffs, trie.logprobs[END:tokens]])
+        if not (np.abs(np.append(logs, trie.logprobs[UNKNOWN])) < -IMPOSSIBLE / MOST_ORDER).all():
+            raise ValueError("some token would have no segmentation")
         return book

@@ -13,7 +13,7 @@ from cesura.runtime.kernels import kernel
 
 # A state of the marked model before some step: its share of the probability, and the best way to it.
 NODE = np.dtype([("share", "f8"), ("best", "f8"), ("state", "i4"), ("back", "i4"), ("mark", "i8")])
-_IMPOSSIBLE = NEVER / 2
+IMPOSSIBLE = NEVER / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ def _forward(
                 score, after = step_one(
                     children, words, logprobs, backoffs, links, state, entries[target, mark]
                 )
-                if not score > _IMPOSSIBLE:
+                if not score > IMPOSSIBLE:
                     continue
                 slot, after = first, begin if target == END else after
                 while slot < made and nodes[slot].state != after:
