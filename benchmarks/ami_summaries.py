@@ -11,7 +11,7 @@ from lxml import etree
 import cesura
 from benchmarks.harness import data, work
 from cesura.corpus.parts import Parts
-from cesura.formats.readable import shown_tokens
+from cesura.formats.display.readable import shown_tokens
 from cesura.metrics.rouge import rouge_tokens
 from cesura.retrieval.analyser import analyser_for
 from cesura.retrieval.summaries.sentences import sentences_of

@@ -14,8 +14,8 @@ import cesura
 from benchmarks import harness
 from benchmarks.harness import data, table, work
 from cesura.corpus.build import build_corpus
-from cesura.formats.recognise import recognise
-from cesura.formats.registry import module_of
+from cesura.formats.assembly.recognise import recognise
+from cesura.formats.transcripts.registry import module_of
 from cesura.tasks.corpora import import_corpus
 
 CORPORA = (

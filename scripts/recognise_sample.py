@@ -11,7 +11,7 @@ import soundfile
 import cesura
 from cesura.acoustic.ctc_model import CtcModel
 from cesura.acoustic.pretrained import model_folder
-from cesura.formats.nbest import write_nbest
+from cesura.formats.alternatives.nbest import write_nbest
 from cesura.hypotheses.nbest import NBestLists
 from cesura.hypotheses.paths import best_paths
 

@@ -5,7 +5,7 @@ import pytest
 
 import cesura
 from cesura.corpus.events import STANDARD_EVENTS
-from cesura.formats.labels import with_labels, with_lines_as_sentences
+from cesura.formats.transcripts.labels import with_labels, with_lines_as_sentences
 from cesura.lm.events.labels import gold
 from cesura.metrics.detection import Detection, best_threshold
 

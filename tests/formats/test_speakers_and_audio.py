@@ -6,7 +6,7 @@ from transcripts import csv, put, utterances
 
 from cesura import CesuraError, read
 from cesura.corpus.speakers import elect, speakers_by_turn
-from cesura.formats import recordings
+from cesura.formats.assembly import recordings
 from cesura.tasks.corpora import import_corpus
 
 RATE = 8000

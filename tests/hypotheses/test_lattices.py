@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cesura import CesuraError
-from cesura.formats.slf import write_slf
+from cesura.formats.alternatives.slf import write_slf
 from cesura.hypotheses.hypothesis import spoken_form
 from cesura.hypotheses.lattice import NO_WORD, Lattice
 from cesura.hypotheses.paths import best_paths

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import cesura
 from cesura.cli import app
-from cesura.formats.readable import shown_tokens
+from cesura.formats.display.readable import shown_tokens
 from cesura.metrics.rouge import rouge, rouge_tokens
 from cesura.retrieval.analyser import Analyser
 from cesura.retrieval.summaries import salience

@@ -6,7 +6,7 @@ from transcripts import WORDS, csv, put, timed
 
 from cesura import CesuraError, check, export, read
 from cesura.corpus.build import build_corpus
-from cesura.formats.recognise import recognise
+from cesura.formats.assembly.recognise import recognise
 from cesura.tasks.corpora import import_corpus
 
 

@@ -127,7 +127,7 @@ def _protect_inputs(arguments: dict[str, Any], outputs: list[str]) -> None:
     targets = [arguments[key] for key in outputs if arguments[key] is not None]
     reading = arguments["read"].options if "read" in arguments else {}
     if any(target.exists() for target in targets):
-        from cesura.formats.overwriting import refuse_transcripts
+        from cesura.formats.assembly.overwriting import refuse_transcripts
 
         corpora = [path for key in ("corpus", "dev", "unlabelled") for path in arguments.get(key) or ()]
         refuse_transcripts(corpora, targets, reading)

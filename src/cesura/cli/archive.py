@@ -27,7 +27,7 @@ def summarize(
     ] = None,
 ) -> Result:
     """Pick the sentences that say the most, without their disfluencies, for each recording."""
-    from cesura.formats.summary_text import summary_text, summary_writer
+    from cesura.formats.display.summary_text import summary_text, summary_writer
     from cesura.tasks.summarize import summarize
 
     write = summary_writer(output, bool(times)) if output else None

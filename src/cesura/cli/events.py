@@ -96,7 +96,7 @@ def annotate(
 
     An output name that holds {conversation} gives each conversation a file of its own.
     """
-    from cesura.formats.registry import is_stream
+    from cesura.runtime.files import is_stream
     from cesura.tasks.annotate import annotate, readable_text
 
     if output is None:

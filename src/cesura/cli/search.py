@@ -114,7 +114,7 @@ def search(
     options: dict[str, Any] = dict(locals()) | {"query": _query(query) if query else None}
     if queries is not None and output is None:
         raise CesuraError("--queries needs somewhere to write its run; add -o RUN, or -o /dev/stdout")
-    from cesura.formats.registry import is_stream
+    from cesura.runtime.files import is_stream
     from cesura.tasks.search import search
 
     found = search(**options)

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from cesura.formats.columns import find_columns, key_and_unit
-from cesura.formats.json_lines import line_blocks, objects
-from cesura.formats.json_text import load_json
-from cesura.formats.recognise import opening_of
+from cesura.formats.parsing.columns import find_columns, key_and_unit
+from cesura.formats.parsing.file_names import opening_of
+from cesura.formats.parsing.json_lines import line_blocks, objects
+from cesura.formats.parsing.json_text import load_json
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.text import read_bytes
 

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from cesura.formats.registry import is_stream
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.files import PathLike, atomic_path
+from cesura.runtime.files import PathLike, atomic_path, is_stream
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet")
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first. Cells that already

@@ -4,7 +4,7 @@ import csv
 
 import polars as pl
 
-from cesura.formats.columns import key_and_unit
+from cesura.formats.parsing.columns import key_and_unit
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike, atomic_path
 from cesura.runtime.text import read_text

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from cesura.formats.json_text import laid_out, load_json
+from cesura.formats.parsing.json_text import laid_out, load_json
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike, atomic_path
 

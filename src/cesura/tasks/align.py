@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from cesura.corpus.table import WORD_KINDS, Corpus
-from cesura.formats.registry import format_to_write
+from cesura.formats.transcripts.registry import format_to_write
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.failures import Failures
 from cesura.runtime.files import PathLike, check_writable

@@ -11,15 +11,14 @@ from threadpoolctl import threadpool_limits
 
 from cesura.corpus.parts import Parts
 from cesura.corpus.table import Corpus
-from cesura.formats import readable, subtitles
-from cesura.formats.labels import respelled
-from cesura.formats.registry import is_stream
+from cesura.formats.display import readable, subtitles
 from cesura.formats.tables import TABLE_SUFFIXES, write_table
+from cesura.formats.transcripts.labels import respelled
 from cesura.lm.events.decisions import decide
 from cesura.lm.events.model import EventsModel
 from cesura.runtime.cluster import cluster_map
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.files import PathLike
+from cesura.runtime.files import PathLike, is_stream
 from cesura.runtime.progress import log, track
 from cesura.tasks.corpora import Source, output_files, read, refuse_inputs
 from cesura.tasks.models import ModelSource, load

@@ -9,12 +9,12 @@ from typing import Any
 from cesura.corpus.counts import count_contents
 from cesura.corpus.parts import subcorpora
 from cesura.corpus.table import Corpus
-from cesura.formats.discover import discover
-from cesura.formats.overwriting import refuse_transcripts
-from cesura.formats.registry import format_to_write, is_stream, module_of
+from cesura.formats.assembly.discover import discover
+from cesura.formats.assembly.overwriting import refuse_transcripts
+from cesura.formats.transcripts.registry import format_to_write, module_of
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.failures import name_bad_files, partial_path
-from cesura.runtime.files import PathLike
+from cesura.runtime.files import PathLike, is_stream
 from cesura.runtime.progress import track
 
 Source = Corpus | PathLike | Iterable[PathLike]
@@ -42,7 +42,7 @@ def read(
     first, *others = found.formats
     if first.is_dir() and not (others or audio or speakers or language):
         return module_of("parquet").load(first)
-    from cesura.formats.assemble import assemble
+    from cesura.formats.assembly.assemble import assemble
 
     return assemble(
         found, Path(audio) if audio else None, Path(speakers) if speakers else None, language, encoding
@@ -56,7 +56,7 @@ def _read_what_can_be(source: Source, reading: dict[str, Any]) -> tuple[Corpus, 
     except CesuraError:
         if isinstance(source, Corpus):
             raise
-        from cesura.formats.salvage import bad_files
+        from cesura.formats.assembly.salvage import bad_files
 
         format, audio, encoding = (reading.get(key) for key in ("format", "audio", "encoding"))
         found = discover(corpus_paths(source), format, encoding, go_on=True)

@@ -9,7 +9,7 @@ import polars as pl
 from cesura.corpus.events import STANDARD_EVENTS, is_punctuated, without_marks
 from cesura.corpus.table import Corpus
 from cesura.corpus.vocabulary import Vocabulary
-from cesura.formats.labels import respelled, with_labels, with_lines_as_sentences
+from cesura.formats.transcripts.labels import respelled, with_labels, with_lines_as_sentences
 from cesura.lm.events.labels import gold
 from cesura.lm.events.model import EventsModel
 from cesura.lm.events.settings import Settings

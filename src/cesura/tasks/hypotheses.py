@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cesura.formats import cloud_alternatives, cnet, espnet, kaldi_lattice, slf, srilm
-from cesura.formats.best_paths import write_best
-from cesura.formats.hypothesis_files import hypothesis_files, refuse
-from cesura.formats.nbest import read_nbest, write_nbest
-from cesura.formats.recognise import opening_of, stem
+from cesura.formats.alternatives import cloud, cnet, espnet, kaldi_lattice, slf, srilm
+from cesura.formats.alternatives.best_paths import write_best
+from cesura.formats.alternatives.hypothesis_files import hypothesis_files, refuse
+from cesura.formats.alternatives.nbest import read_nbest, write_nbest
+from cesura.formats.parsing.file_names import opening_of, stem
 from cesura.hypotheses.alternatives import Alternatives
 from cesura.hypotheses.lattice import Lattice
 from cesura.hypotheses.nbest import NBestLists
@@ -25,7 +25,7 @@ from cesura.runtime.paths import Paths, path_list
 from cesura.runtime.progress import track
 
 Source = Paths | NBestLists
-_LIST_READERS = {"nbest": read_nbest, "espnet": espnet.read_espnet, "cloud": cloud_alternatives.read_cloud}
+_LIST_READERS = {"nbest": read_nbest, "espnet": espnet.read_espnet, "cloud": cloud.read_cloud}
 _LATTICE_READERS = {"slf": slf.read_slf, "mesh": srilm.read_mesh, "cnet": cnet.read_networks}
 _LATTICE_KINDS = (*_LATTICE_READERS, "kaldi")
 _SYMBOL_FILES = ("{}.words.txt", "words.txt", "syms.txt", "../graph/words.txt")

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from cesura.corpus.table import Corpus
-from cesura.formats.recognise import stem
+from cesura.formats.parsing.file_names import stem
 from cesura.retrieval import intake
 from cesura.retrieval.contents import Contents
 from cesura.retrieval.segment import Segment

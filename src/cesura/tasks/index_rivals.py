@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from cesura.formats.hypothesis_files import hypothesis_files, kind_of
-from cesura.formats.recognise import bare_name
-from cesura.formats.recordings import Recordings, durations_and_channels
-from cesura.formats.registry import format_of_name
+from cesura.formats.alternatives.hypothesis_files import hypothesis_files, kind_of
+from cesura.formats.assembly.recordings import Recordings, durations_and_channels
+from cesura.formats.parsing.file_names import bare_name
+from cesura.formats.transcripts.registry import format_of_name
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.failures import by_halving
 from cesura.tasks.index_batches import Batch, Spoken

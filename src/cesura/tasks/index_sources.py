@@ -12,9 +12,9 @@ import numpy as np
 
 from cesura.corpus.parts import Parts
 from cesura.corpus.table import Corpus
-from cesura.formats.discover import discover
+from cesura.formats.assembly.discover import discover
 from cesura.formats.documents import holds_documents, read_documents
-from cesura.formats.recognise import bare_name, stem
+from cesura.formats.parsing.file_names import bare_name, stem
 from cesura.retrieval.contents import SEGMENT_WORDS
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.progress import log

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from cesura.formats.hypothesis_files import hypothesis_files
-from cesura.formats.kaldi_lattice import kaldi_lines, read_symbols
-from cesura.formats.slf import slf_lines, write_slf
+from cesura.formats.alternatives.hypothesis_files import hypothesis_files
+from cesura.formats.alternatives.kaldi_lattice import kaldi_lines, read_symbols
+from cesura.formats.alternatives.slf import slf_lines, write_slf
 from cesura.hypotheses.alternatives import Alternatives
 from cesura.hypotheses.lattice import Lattice
 from cesura.runtime.errors import CesuraError

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cesura.formats.cnet import write_networks
-from cesura.formats.nbest import write_nbest
+from cesura.formats.alternatives.cnet import write_networks
+from cesura.formats.alternatives.nbest import write_nbest
 from cesura.formats.tables import write_table
 from cesura.hypotheses.alternatives import Alternatives
 from cesura.hypotheses.nbest import NBestLists

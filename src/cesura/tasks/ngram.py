@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cesura.corpus.vocabulary import Vocabulary
-from cesura.formats.discover import discover
+from cesura.formats.assembly.discover import discover
 from cesura.lm.ngram.memory import BYTES_PER_THREAD, parse_size
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.ngram.pruning import pruned

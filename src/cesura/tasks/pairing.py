@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cesura.formats import keyed_text
-from cesura.formats.keyed_text import Texts
-from cesura.formats.recognise import bare_name, stem
+from cesura.formats.alternatives import keyed_text
+from cesura.formats.alternatives.keyed_text import Texts
+from cesura.formats.parsing.file_names import bare_name, stem
 from cesura.hypotheses.words import Splitter, Words
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.progress import log
@@ -19,7 +19,7 @@ def paired(reference: Side, hypothesis: Side, whole: bool) -> tuple[Texts, Words
     """The references; the hypothesis for each; and how they were paired, with counts of those left over."""
     _settle(reference, hypothesis)
     if not whole and reference.kind == "stm" and hypothesis.kind in TIMED - {"stm"}:
-        from cesura.formats.timed_text import by_segment
+        from cesura.formats.alternatives.timed_text import by_segment
 
         heard = by_segment(hypothesis.timed_words, reference.segments, hypothesis.splitter.form, hypothesis)
         return reference.texts, heard.words, {"paired_by": "time"}
@@ -129,7 +129,7 @@ def _loosely(name: str) -> str:
 def _recordings(*sides: Side) -> list[Texts]:
     if not {side.kind for side in sides} <= TIMED:
         return [_whole(side.texts, side) for side in sides]
-    from cesura.formats.timed_text import by_channel
+    from cesura.formats.alternatives.timed_text import by_channel
 
     return by_channel([side.timed_words for side in sides], sides[0].splitter.form)
 

@@ -118,7 +118,12 @@ def prepared_batches(
 
 def _recordings(lists: Alternatives, source: str, audio: PathLike | None) -> pl.DataFrame:
     """Each utterance's conversation's recording, if its place there is known; or else its own clip."""
-    from cesura.formats.recordings import OVERRUN_SECONDS, Recordings, durations_and_channels, overrun_error
+    from cesura.formats.assembly.recordings import (
+        OVERRUN_SECONDS,
+        Recordings,
+        durations_and_channels,
+        overrun_error,
+    )
 
     finder, table = Recordings(None if audio is None else Path(audio)), lists.utterances
     ends = lists.hypotheses.group_by("utterance", maintain_order=True).agg(pl.col("ends").list.max().max())[

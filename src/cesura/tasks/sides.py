@@ -8,10 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cesura.formats import keyed_text
-from cesura.formats.hypothesis_files import hypothesis_files
-from cesura.formats.keyed_text import Texts
-from cesura.formats.recognise import bare_name, opening_of, recognise
+from cesura.formats.alternatives import keyed_text
+from cesura.formats.alternatives.hypothesis_files import hypothesis_files
+from cesura.formats.alternatives.keyed_text import Texts
+from cesura.formats.assembly.recognise import recognise
+from cesura.formats.parsing.file_names import bare_name, opening_of
 from cesura.hypotheses.words import Splitter, Words, token_blocks
 from cesura.runtime.errors import CesuraError
 
@@ -78,7 +79,7 @@ class Side:
 
     @cached_property
     def segments(self) -> Any:
-        from cesura.formats.stm import read_segments
+        from cesura.formats.transcripts.stm import read_segments
 
         return read_segments([Path(self.source)], self.encoding)
 
@@ -97,7 +98,7 @@ class Side:
     @cached_property
     def timed_words(self) -> Any:
         """For the kinds in `TIMED`: a table of `conversation`, `channel`, `middle` and `text`."""
-        from cesura.formats import timed_text
+        from cesura.formats.alternatives import timed_text
 
         if self.kind == "lists":
             best = self.lists.hypotheses[self.lists.bounds[:-1]]
@@ -128,7 +129,7 @@ class Side:
             return Texts(self._split(self.source))
         if self.kind == "lists":
             return self._listed()
-        from cesura.formats import timed_text
+        from cesura.formats.alternatives import timed_text
 
         if self.kind == "stm":
             return timed_text.segment_texts(self.segments, self.splitter.form)

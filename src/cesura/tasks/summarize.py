@@ -8,8 +8,8 @@ import polars as pl
 from cesura.corpus.events import STANDARD_EVENTS
 from cesura.corpus.parts import Parts
 from cesura.corpus.table import Corpus
-from cesura.formats.labels import with_labels
-from cesura.formats.readable import shown_tokens
+from cesura.formats.display.readable import shown_tokens
+from cesura.formats.transcripts.labels import with_labels
 from cesura.retrieval.analyser import analyser_for
 from cesura.retrieval.summaries.choose import METHODS, SALIENCE, choose
 from cesura.retrieval.summaries.divergence import query_focus

@@ -15,9 +15,9 @@ from cesura.audio.find import find_recordings
 from cesura.audio.read import audio_info
 from cesura.audio.suffixes import AUDIO_SUFFIXES
 from cesura.decode.pieces import CHANNEL_MODES, Piece
-from cesura.formats.nbest import write_nbest
-from cesura.formats.registry import format_to_write
-from cesura.formats.slf import write_slf
+from cesura.formats.alternatives.nbest import write_nbest
+from cesura.formats.alternatives.slf import write_slf
+from cesura.formats.transcripts.registry import format_to_write
 from cesura.hypotheses.lattice import Lattice
 from cesura.hypotheses.paths import check_count
 from cesura.runtime.errors import CesuraError

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cesura.formats.keyed_text import Texts, read_speakers
+from cesura.formats.alternatives.keyed_text import Texts, read_speakers
 from cesura.hypotheses.hypothesis import scored_form
 from cesura.hypotheses.scoring import Alignment, differences
 from cesura.hypotheses.words import Splitter

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from cesura.formats.json_text import load_json
+from cesura.formats.parsing.json_text import load_json
 from cesura.formats.services.stretch import Reading, Stretch, Word
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike

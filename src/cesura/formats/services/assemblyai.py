@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from cesura.formats.json_text import laid_out
+from cesura.formats.parsing.json_text import laid_out
 from cesura.formats.services.stretch import Stretch, Word, label, reading_of, spanning
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from cesura.formats.json_text import laid_out
+from cesura.formats.parsing.json_text import laid_out
 from cesura.formats.services.stretch import Reading, Stretch, Word, label, reading_of, spanning
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike

@@ -9,7 +9,7 @@ import polars as pl
 
 from cesura.corpus.utterances import run_starts
 from cesura.formats.services.stretch import Stretch, Word
-from cesura.formats.transcript import MOST_CHANNELS, Transcript, channel_letter
+from cesura.formats.transcripts.transcript import MOST_CHANNELS, Transcript, channel_letter
 from cesura.runtime.errors import CesuraError
 
 _CHANNELS = {None, *range(MOST_CHANNELS)}

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from cesura.formats.json_text import laid_out
+from cesura.formats.parsing.json_text import laid_out
 from cesura.formats.services.stretch import Reading, Stretch, Word, continues, reading_of, spanning
 from cesura.runtime.files import PathLike
 

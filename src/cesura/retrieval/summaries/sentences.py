@@ -65,7 +65,7 @@ class Sentences:
 
 
 def sentences_of(tokens: pl.DataFrame, analyser: Analyser) -> Sentences:
-    """From the clean view of one conversation, as `formats.readable.shown_tokens` gives it."""
+    """From the clean view of one conversation, as `formats.display.readable.shown_tokens` gives it."""
     written = tokens["text"].unique()
     tokens = tokens.with_columns(
         word=_text.replace_strict(written, [normalise(text) for text in written], return_dtype=pl.String),

@@ -1,0 +1,1 @@
+"""Transcripts and summaries for people to read."""

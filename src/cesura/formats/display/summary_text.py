@@ -1,0 +1,32 @@
+"""Summaries as plain text, or as a table."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+
+from cesura.formats.tables import TABLE_SUFFIXES, write_table
+from cesura.runtime.errors import CesuraError
+from cesura.runtime.files import atomic_path, is_stream
+
+
+def summary_text(summary: pl.DataFrame, times: bool) -> str:
+    """A sentence a line. Several recordings get a heading each."""
+    name, seconds = pl.col("conversation"), pl.col("start").clip(0).cast(pl.Int64)
+    heading = pl.when(name.is_first_distinct() & (name.n_unique() > 1)).then("\n# " + name + "\n")
+    minute, second = ((seconds // unit % 60).cast(pl.String).str.zfill(2) for unit in (60, 1))
+    labels = [pl.format("[{}:{}:{}] ", seconds // 3600, minute, second), pl.col("speaker") + ": "]
+    lines = summary.select(pl.concat_str(heading, *(labels if times else ()), "text", ignore_nulls=True))
+    return "\n".join(lines.to_series()).lstrip("\n")
+
+
+def summary_writer(path: Path, times: bool) -> Callable[[pl.DataFrame], None]:
+    def write_text(summary: pl.DataFrame) -> None:
+        with atomic_path(path) as draft:
+            draft.write_text(summary_text(summary, times) + "\n", encoding="utf-8")
+
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return lambda summary: write_table(summary, path)
+    if path.suffix.lower() == ".txt" or is_stream(path):
+        return write_text
+    raise CesuraError(f"the name's ending picks the format; use .txt, {', '.join(TABLE_SUFFIXES)}", path)

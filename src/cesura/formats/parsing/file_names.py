@@ -1,0 +1,45 @@
+"""What a file is called, and how it opens. It loads no table library."""
+
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from cesura.runtime.text import read_bytes
+
+_OPENING_BYTES = 8192
+_COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
+
+
+def bare_name(path: Path) -> str:
+    """The file's name without the ending of its compression."""
+    return _COMPRESSED.sub("", path.name)
+
+
+def stem(path: Path) -> str:
+    name = bare_name(path)
+    return "stdin" if str(path) == "-" else name.rpartition(".")[0] or name
+
+
+def names_from_paths(files: list[str]) -> dict[str, str]:
+    """A file's stem, with as many of its folders as it takes to tell it from its namesakes."""
+    namesakes = defaultdict(list)
+    for file in files:
+        namesakes[stem(Path(file))].append(file)
+    names = {}
+    for name, group in namesakes.items():
+        if len(group) == 1:
+            names[group[0]] = name
+            continue
+        folders = [Path(file).resolve().parent for file in group]
+        common = os.path.commonpath(folders)
+        for file, folder in zip(group, folders, strict=True):
+            own = Path(file).name if folders.count(folder) > 1 else name
+            names[file] = (folder.relative_to(common) / own).as_posix()
+    return names
+
+
+def opening_of(path: Path) -> str:
+    # Every pattern is ASCII, so dropping the other bytes suits all the usual encodings.
+    content = read_bytes(path, _OPENING_BYTES).replace(b"\0", b"")
+    return content.lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
