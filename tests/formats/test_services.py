@@ -158,3 +158,4 @@ def test_nbest_lists_give_their_references_and_prompts(opened):
     assert corpus.utterances.select("name", "prompt").rows() == [("1", "Yes?")]
     assert "left out: 1" in corpus.repairs[0]
     assert utterances(opened(turns[1:])) == ["best"]
+    assert utterances(opened([{"id": 1, "hyps": ["first", "second"]}])) == ["first"]

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from cesura.audio.suffixes import AUDIO_SUFFIXES, UNREAD_SUFFIXES
 from cesura.cli.app import CorpusReader, Result, aligned_lines, command
 from cesura.cli.options import OutputFolder, output_option
+from cesura.formats.parsing.file_names import is_recording
 from cesura.runtime.errors import CesuraError
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A transcript must not steer the terminal.
@@ -73,7 +73,7 @@ def _query(words: list[str]) -> str | Path:
     """One argument that names a file, ending and all, stands for what the file says."""
     text = " ".join(words)
     named = len(words) == 1 and re.fullmatch(r".{1,250}\.\w{1,9}", text)
-    is_file = named and (os.path.isfile(text) or text.lower().endswith(AUDIO_SUFFIXES + UNREAD_SUFFIXES))  # noqa: PTH113
+    is_file = named and (os.path.isfile(text) or is_recording(text))  # noqa: PTH113
     return Path(text) if is_file else text
 
 

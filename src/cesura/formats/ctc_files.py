@@ -1,10 +1,10 @@
 """A CTC model's output as files: its labels, and NumPy arrays of its scores."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 
+from cesura.formats.parsing.json_text import lenient_values
 from cesura.runtime.arrays import Floats
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
@@ -15,14 +15,11 @@ def read_labels(path: PathLike) -> list[str]:
     """From a JSON list, a `vocab.json`, lines of `label column`, or a label on each line."""
     text = read_text(path)
     if Path(path).suffix.lower() == ".json" or text.lstrip().startswith(('{"', "{\n", '["')):
-        try:
-            found = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise CesuraError(f"is cut short or is not JSON ({error}); copy it again", path) from None
+        found = next(iter(lenient_values(text, path)), None)
         if isinstance(found, dict) and isinstance(found.get("labels"), list):
             found = found["labels"]
     else:
-        lines = [line for line in text.replace("\r\n", "\n").replace("\r", "\n").split("\n") if line]
+        lines = [line for line in text.split("\n") if line]
         pairs = [fields for line in lines if (fields := line.split())]
         if pairs and all(len(pair) == 2 and pair[1].isdecimal() for pair in pairs):
             found = {label: int(column) for label, column in pairs}

@@ -1,18 +1,12 @@
 """Documents for search, as JSON Lines or a JSON list: objects with an id and a text, and perhaps a title."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from cesura.formats.parsing.columns import find_columns, key_and_unit
 from cesura.formats.parsing.file_names import opening_of
-from cesura.formats.parsing.json_lines import line_blocks, objects
-from cesura.formats.parsing.json_text import load_json
+from cesura.formats.parsing.json_lines import read_records
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.text import read_bytes
 
 _IDS, _TEXTS = ("id", "docid", "docno", "documentid"), ("text", "contents", "content", "body")
 _KEY = re.compile(r'"([^"\\]+)"\s*:')
@@ -26,10 +20,9 @@ _WANTED = 'objects such as {"id": "d1", "text": "..."}'
 def holds_documents(path: Path) -> bool:
     """Whether its first objects have ids, and nothing that only speech has, such as times or speakers."""
     for size in _OPENINGS:
-        opening = read_bytes(path, size).replace(b"\0", b"").decode("latin-1")
-        names = list(
-            {key[1] for string in _STRING.finditer(opening) if string[1] and (key := _KEY.match(string[0]))}
-        )
+        opening = opening_of(path, size)
+        before_colons = (string[0] for string in _STRING.finditer(opening) if string[1])
+        names = {key[1] for string in before_colons if (key := _KEY.match(string))}
         keys = {key_and_unit(name)[0] for name in names}
         if find_columns([*names, "text"]).keys() & _OF_SPEECH or keys & _OF_RECOGNISERS:
             return False
@@ -42,7 +35,7 @@ def read_documents(path: Path, encoding: str | None) -> tuple[list[str], list[st
     """Their ids and texts. A title opens the text."""
     texts: dict[str, str] = {}
     layouts: dict[tuple[str, ...], tuple[str | None, ...]] = {}
-    for number, record in enumerate(_records(path, encoding), 1):
+    for number, record in enumerate(read_records(path, encoding), 1):
         if not isinstance(record, dict):
             raise CesuraError(f"document {number:,} is not an object; give {_WANTED}", path)
         if (names := tuple(record)) not in layouts:
@@ -59,16 +52,3 @@ def read_documents(path: Path, encoding: str | None) -> tuple[list[str], list[st
             raise CesuraError(f"has the document {name!r} twice; give each its own id", path)
         texts[name] = f"{title} {text or ''}" if title else text or ""
     return list(texts), list(texts.values())
-
-
-def _records(path: Path, encoding: str | None) -> Iterator[Any]:
-    if not re.match(r"\s*\{[ \t]*\S", opening_of(path)):  # A list, or objects that span lines.
-        value = load_json(path, encoding)
-        yield from value if isinstance(value, list) else [value]
-        return
-    decoder = msgspec.json.Decoder()
-    for line, block in line_blocks(path, encoding):
-        try:
-            yield from decoder.decode_lines(block)
-        except (ValueError, RecursionError):
-            yield from (value for _, value in objects(block, path, line))

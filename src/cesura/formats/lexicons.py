@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 from cesura.acoustic.lexicon import NONE, Lexicon
 from cesura.corpus.spelling import spell
+from cesura.formats.parsing.columns import find_header
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
 from cesura.runtime.text import read_text
 
 _ENTRY = re.compile(r'"?(\S+?)"?(?:\s*[\t,;|]\s*|\s+|$)"?(.*?)["\s,;|]*')
-_COLUMNS = re.compile(r"words?|orthography|spelling"), re.compile(r"(pron|phon|transcri)\w+|units|ipa")
+_COLUMNS = ["words?|orthography|spelling"], [r"(pron|phon|transcri)\w+|units|ipa"]
 _HEADER_LINES = 8
 _PROBABILITIES = re.compile(r"^((\d*\.\d+(e-?\d+)?|1(?=\t))\s+)+")
 _COMMENT = re.compile(r"^(;;;|#\s).*|\s#\s.*|^[\s,;|\"]*$")
@@ -38,17 +39,12 @@ def read_lexicon(path: PathLike) -> Lexicon:
 def _pairs(lines: list[str]) -> Iterator[tuple[int, str, str]]:
     """Each entry's line number, word and pronunciation. A header, if there is one, says which is which."""
     rows = [(number, line) for number, line in enumerate(lines, 1) if line]
-    for place, (_, line) in enumerate(rows[:_HEADER_LINES]):
-        for separator in "\t,;|":
-            names = [name.strip(' "').lower() for name in line.split(separator)]
-            columns = [[n for n, name in enumerate(names) if wanted.fullmatch(name)] for wanted in _COLUMNS]
-            if all(columns):
-                for number, row in rows[place + 1 :]:
-                    cells = next(csv.reader([row], delimiter=separator, skipinitialspace=True)) + [""] * len(
-                        names
-                    )
-                    yield number, cells[columns[0][0]].strip(), cells[columns[1][0]].strip()
-                return
+    if header := find_header([line for _, line in rows[:_HEADER_LINES]], *_COLUMNS):
+        above, separator, (word, units) = header
+        for number, line in rows[above:]:
+            cells = dict(enumerate(next(csv.reader([line], delimiter=separator, skipinitialspace=True))))
+            yield number, cells.get(word, "").strip(), cells.get(units, "").strip()
+        return
     for number, line in rows:
         entry = _ENTRY.fullmatch(line.strip())
         yield (number, entry[1], entry[2]) if entry else (number, line, "")

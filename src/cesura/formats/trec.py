@@ -4,9 +4,10 @@ import csv
 
 import polars as pl
 
-from cesura.formats.parsing.columns import key_and_unit
+from cesura.formats.parsing.columns import find_header
+from cesura.formats.parsing.line_tables import write_lines
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.files import PathLike, atomic_path
+from cesura.runtime.files import PathLike
 from cesura.runtime.text import read_text
 
 _HEADER = (
@@ -22,7 +23,7 @@ def read_queries(path: PathLike, encoding: str | None = None) -> dict[str, str]:
     Under a header, commas or semicolons may separate the cells, and quotes are then CSV's own.
     """
     lines = read_text(path, encoding).split("\n")
-    above, separator, columns = _header(lines[:_LINES_ABOVE_HEADER]) or (0, "\t", None)
+    above, separator, columns = find_header(lines[:_LINES_ABOVE_HEADER], *_HEADER) or (0, "\t", None)
     queries: dict[str, str] = {}
     for number, line in enumerate(lines[above:], above + 1):
         if not line.strip(f" \t{separator}"):
@@ -34,11 +35,8 @@ def read_queries(path: PathLike, encoding: str | None = None) -> dict[str, str]:
             )
         name, text = (cells[column] for column in columns) if columns else (cells[0], " ".join(cells[1:]))
         name, text = name.strip().strip('"'), text.strip()
-        if (
-            separator == "\t"
-            and (cells[0].startswith('"') or _is_doubled(text))
-            and text[:1] == text[-1:] == '"'
-        ):
+        in_quotes = separator == "\t" and text[:1] == text[-1:] == '"'
+        if in_quotes and (cells[0].startswith('"') or _is_doubled(text)):
             text = text[1:-1].replace('""', '"')
         if not text:
             continue
@@ -57,19 +55,8 @@ def _is_doubled(text: str) -> bool:
     return '""' in text and '"' not in text[1:-1].replace('""', "")
 
 
-def _header(lines: list[str]) -> tuple[int, str, tuple[int, ...]] | None:
-    for number, line in enumerate(lines, 1):
-        for separator in "\t,;|":
-            keys = [key_and_unit(cell)[0] for cell in line.split(separator)]
-            columns = [next((keys.index(name) for name in names if name in keys), -1) for names in _HEADER]
-            if -1 not in columns:
-                return number, separator, tuple(columns)
-    return None
-
-
 def write_run(run: pl.DataFrame, path: PathLike) -> None:
     """White space in an id becomes `%20`, so that a line keeps its six fields."""
     query, recording = (pl.col(name).str.replace_all(r"\s", "%20") for name in ("query", "recording"))
     lines = run.select(query, pl.lit("Q0"), recording, "rank", "score", tag=pl.lit("cesura"))
-    with atomic_path(path) as draft, draft.open("wb") as file:
-        lines.write_csv(file, include_header=False, separator=" ", quote_style="never")
+    write_lines(lines, path)

@@ -8,7 +8,7 @@ import polars as pl
 
 from cesura.corpus.events import STANDARD_EVENTS
 from cesura.corpus.table import WORD_KINDS, Corpus
-from cesura.formats.display.readable import shown_tokens
+from cesura.formats.display.readable import shown_tokens, with_paragraphs
 from cesura.formats.transcripts.labels import with_labels
 from cesura.retrieval.analyser import analyser_for
 from cesura.server.sound import Sound
@@ -16,7 +16,6 @@ from cesura.tasks.summarize import summary_of
 from cesura.tasks.views import word_views
 
 Rows = list[dict[str, Any]]
-_LONGEST_PARAGRAPH = 100  # words, after which the next sentence opens another
 _text, _passage = pl.col("text"), pl.col("passage")
 
 
@@ -42,10 +41,7 @@ class Recording:
         clean = shown_tokens(self.corpus, self._views, clean=True).select("row", clean="text")
         tokens = shown_tokens(self.corpus, self._views, clean=False)
         tokens = tokens.join(clean, on="row", how="left", maintain_order="left")
-        tokens = tokens.with_columns(turn=pl.col("speaker").rle_id(), opens=_passage.is_first_distinct())
-        part = (pl.int_range(pl.len()).over("turn") // _LONGEST_PARAGRAPH).alias("part")
-        tokens = tokens.with_columns(part).with_columns(pl.col("part").first().over(_passage))
-        return tokens.with_columns(paragraph=pl.struct("turn", "part").rle_id())
+        return with_paragraphs(tokens).with_columns(opens=_passage.is_first_distinct())
 
     def paragraphs(self, query: str) -> list[tuple[str | None, float | None, bool, list[tuple]]]:
         """Each one's speaker, start, whether any of it is clean, and its tokens for the page."""

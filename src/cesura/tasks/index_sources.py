@@ -13,6 +13,7 @@ import numpy as np
 from cesura.corpus.parts import Parts
 from cesura.corpus.table import Corpus
 from cesura.formats.assembly.discover import discover
+from cesura.formats.assembly.recognise import EMPTY
 from cesura.formats.documents import holds_documents, read_documents
 from cesura.formats.parsing.file_names import bare_name, stem
 from cesura.retrieval.contents import SEGMENT_WORDS
@@ -71,7 +72,7 @@ class Sources:
                 self._declaring.append(file)
         passed = list(filterfalse(is_spare, found.passed_over))
         empty = [file for file in passed if file.is_file() and not file.stat().st_size]
-        self.errors += (CesuraError("is empty; give a transcript with words in it", file) for file in empty)
+        self.errors += (CesuraError(EMPTY, file) for file in empty)
         if passed := [str(file) for file in passed if file not in empty]:
             shown = ", ".join(passed[:_MOST_NAMED]) + ", ..." * (len(passed) > _MOST_NAMED)
             log.warning("files passed over, to be read only if named: %d (%s)", len(passed), shown)

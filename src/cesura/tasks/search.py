@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from cesura.audio.suffixes import AUDIO_SUFFIXES, UNREAD_SUFFIXES
 from cesura.corpus.table import Corpus
+from cesura.formats.parsing.file_names import is_recording
 from cesura.retrieval.hits import Hit
 from cesura.retrieval.index import Index
 from cesura.retrieval.manifest import is_own
@@ -112,7 +112,7 @@ def _query_text(query: Any, index: Index, model: Any, encoding: str | None) -> s
         return query
     if isinstance(query, Corpus):
         return _text_of(query)
-    if Path(query).name.lower().endswith(AUDIO_SUFFIXES + UNREAD_SUFFIXES):
+    if is_recording(Path(query).name):
         from cesura.tasks.transcribe import transcribe
 
         text = _text_of(transcribe(query, model=model, language=index.language).corpus)

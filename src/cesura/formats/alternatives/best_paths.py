@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
+from cesura.formats.parsing.line_tables import write_lines
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.files import atomic_path
 
 
 def write_best(best: pl.DataFrame, path: Path) -> None:
@@ -19,8 +19,7 @@ def write_best(best: pl.DataFrame, path: Path) -> None:
             lines = best.select((text + " (" + name + ")").str.strip_chars())
         case _:
             lines = best.select((name + " " + text).str.strip_chars())
-    with atomic_path(path) as draft, draft.open("wb") as file:
-        lines.write_csv(file, include_header=False, separator=" ", quote_style="never", float_precision=3)
+    write_lines(lines, path, float_precision=3)
 
 
 def _ctm(best: pl.DataFrame, path: Path) -> pl.DataFrame:

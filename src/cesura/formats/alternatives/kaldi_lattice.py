@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cesura.formats.parsing.text_lines import bad_line, numbered_lines
 from cesura.hypotheses.graph import labelled, numbered, sorted_nodes
 from cesura.hypotheses.lattice import Lattice
 from cesura.runtime.errors import CesuraError
@@ -22,7 +23,7 @@ Arc = tuple[int, int, str, float, float, int]  # source, target, word, graph cos
 def read_symbols(path: Path, encoding: str | None) -> dict[str, str]:
     """Each id of a `words.txt`, with its word."""
     table = {}
-    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
+    for number, line in numbered_lines(path, encoding):
         if len(fields := line.split()) == 2 and fields[1].isdecimal():
             table[fields[1]] = fields[0]
         elif fields:
@@ -59,10 +60,7 @@ def _text(text: str, path: Path) -> Iterator[tuple[str, int | None, int, list[Ar
             try:
                 arcs.append(_arc(fields))
             except ValueError:
-                message = (
-                    f"expected an arc or a final state, but found {line[:80]!r}; mend or remove the line"
-                )
-                raise CesuraError(message, path, number) from None
+                raise bad_line("an arc or a final state", line, path, number) from None
 
 
 def _arc(fields: list[str]) -> Arc:
@@ -153,14 +151,10 @@ def kaldi_lines(lattice: Lattice, name: str, ids: dict[str, str] | None) -> Iter
         words = [*(ids[word] if ids else word for word in lattice.words), "0" if ids else "<eps>"]
     except KeyError as error:
         raise CesuraError(f"the table of words lacks {error}, which {name} has; check --words") from None
-    graph, acoustic = (
-        lattice.scale * (lattice.acoustic - lattice.scores),
-        -lattice.scale * LM_WEIGHT * lattice.acoustic,
-    )
+    graph = lattice.scale * (lattice.acoustic - lattice.scores) + 0.0  # Adding zero turns -0 into 0.
+    acoustic = -lattice.scale * LM_WEIGHT * lattice.acoustic + 0.0
     order = np.argsort(lattice.sources, kind="stable")
-    columns = (
-        column[order].tolist() for column in (*lattice.ends, lattice.labels, graph + 0.0, acoustic + 0.0)
-    )
+    columns = (column[order].tolist() for column in (*lattice.ends, lattice.labels, graph, acoustic))
     yield "_".join(name.split()) + "\n"
     for source, target, label, *costs in zip(*columns, strict=True):
         yield f"{source} {target} {words[label]} {costs[0]:.5f},{costs[1]:.5f},\n"

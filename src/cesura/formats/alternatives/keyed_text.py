@@ -11,6 +11,7 @@ from cesura.corpus.lexicon import Lexicon, Tokens
 from cesura.corpus.splitting import split_text
 from cesura.formats.parsing.file_names import opening_of, stem
 from cesura.formats.parsing.json_lines import line_blocks
+from cesura.formats.parsing.text_lines import numbered_lines
 from cesura.hypotheses.words import Splitter, Words, spoken_words, token_blocks
 from cesura.metrics.choices import MARKS
 from cesura.runtime.errors import CesuraError
@@ -78,7 +79,7 @@ def read_kaldi_text(path: Path, splitter: Splitter, encoding: str | None) -> Tex
 def read_trn(path: Path, splitter: Splitter, encoding: str | None) -> Texts:
     """Sphinx puts a score after the id."""
     texts: dict[str, str] = {}
-    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
+    for number, line in numbered_lines(path, encoding):
         if (line := line.strip()) and not line.startswith(";;"):
             text, bracket, name = line.rpartition("(")
             if not bracket or name[-1:] != ")" or not (name := name[:-1].strip().partition(" ")[0]):
@@ -118,8 +119,5 @@ def read_nlp(paths: list[Path], splitter: Splitter, encoding: str | None) -> Tex
 
 def read_speakers(path: Path, encoding: str | None) -> dict[str, str]:
     """Kaldi's utt2spk."""
-    return {
-        fields[0]: fields[1]
-        for line in read_text(path, encoding).split("\n")
-        if len(fields := line.split()) > 1
-    }
+    rows = (line.split() for _, line in numbered_lines(path, encoding))
+    return {fields[0]: fields[1] for fields in rows if len(fields) > 1}

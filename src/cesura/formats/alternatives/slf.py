@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cesura.formats.parsing.file_names import stem
+from cesura.formats.parsing.text_lines import bad_line
 from cesura.hypotheses.graph import labelled, numbered, sorted_nodes
 from cesura.hypotheses.lattice import NO_WORD, Lattice
 from cesura.runtime.arrays import Floats, Ints
@@ -16,6 +17,7 @@ from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike, atomic_path
 from cesura.runtime.text import read_text
 
+Fields = dict[str, str]
 _SPECIAL = re.compile(r"""^['"]|\\""")
 _WHITE_SPACE = re.compile(r"\s", re.ASCII)
 # An apostrophe that nothing closes begins a word such as 'em.
@@ -54,12 +56,11 @@ def _piece(name: str, lattice: Lattice) -> dict[str, Any]:
     return place | ({"speaker": found[2], "channel": ord(found[2]) - ord("A")} if found[2] else {})
 
 
-def _parts(
-    text: str, path: Path
-) -> Iterator[tuple[dict[str, str], list[dict[str, str]], list[dict[str, str]]]]:
-    header: dict[str, str] = {}
-    nodes: list[dict[str, str]] = []
-    arcs: list[dict[str, str]] = []
+def _parts(text: str, path: Path) -> Iterator[tuple[Fields, list[Fields], list[Fields]]]:
+    """Each lattice's header, nodes and arcs."""
+    header: Fields = {}
+    nodes: list[Fields] = []
+    arcs: list[Fields] = []
     awkward = any(
         sign in text for sign in ('W="', "WORD=", "START=", "END=", "time=", "acoustic=", "language=")
     )
@@ -67,18 +68,13 @@ def _parts(
         halves = iter(pieces := line.replace("=", " ").split())
         if not pieces or pieces[0][0] == "#" or pieces == ["."]:
             continue
-        if (
-            len(pieces) == 2 * line.count("=")
-            and line[:2] in ("I=", "J=")
-            and line[-1] != "="
-            and not awkward
-        ):
+        in_pairs = len(pieces) == 2 * line.count("=") and line[-1] != "="
+        if in_pairs and line[:2] in ("I=", "J=") and not awkward:  # Most lines need no pattern.
             fields = dict(zip(halves, halves, strict=True))
         else:
             fields = {_SHORT_NAMES.get(key, key): value for key, value, _ in _FIELD.findall(line)}
         if not fields or ("" in fields and ("I" in fields or "J" in fields or len(fields) == 1)):
-            message = f"expected fields such as S=0, but found {line[:80]!r}; mend or remove the line"
-            raise CesuraError(message, path, number)
+            raise bad_line("fields such as S=0", line, path, number)
         if "SUBLAT" in fields:
             raise CesuraError("has sub-lattices; expand them first, with HBuild -x", path, number)
         if "J" in fields:
@@ -95,9 +91,7 @@ def _parts(
     yield header, nodes, arcs
 
 
-def _lattice(
-    header: dict[str, str], nodes: list[dict[str, str]], arcs: list[dict[str, str]], starts: bool
-) -> Lattice:
+def _lattice(header: Fields, nodes: list[Fields], arcs: list[Fields], starts: bool) -> Lattice:
     """A word on a node ends at the node's time, or, from PocketSphinx, `starts` there."""
     if (int(header.get("N", len(nodes))), int(header.get("L", len(arcs)))) != (len(nodes), len(arcs)):
         promised = f"N={header.get('N')} L={header.get('L')}"
@@ -139,7 +133,7 @@ def _places(places: dict[int, int], names: list[str], role: str) -> Ints:
         raise CesuraError(f"does not list {role}, {error}; add the node, or copy the file again") from None
 
 
-def _scores(arcs: list[dict[str, str]], key: str, base: float) -> Floats:
+def _scores(arcs: list[Fields], key: str, base: float) -> Floats:
     """Base 0 means that scores are not logs."""
     values = np.array([arc.get(key, "0" if base else "1") for arc in arcs], float)
     return values * log(base) if base else np.log(np.maximum(values, np.finfo(float).tiny))

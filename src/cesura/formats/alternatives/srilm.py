@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from cesura.formats.parsing.file_names import stem
+from cesura.formats.parsing.text_lines import bad_line, numbered_lines
 from cesura.hypotheses.graph import is_word, of_slots
 from cesura.hypotheses.hypothesis import Hypothesis
 from cesura.hypotheses.lattice import Lattice
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.text import read_text
 
 LM_WEIGHT = 8.0  # SRILM's own default for three columns
 _BYTELOG, _LOG10 = 1024 * log(1.0001), log(10)
@@ -22,21 +22,18 @@ _IMPOSSIBLE = -1e9
 
 def read_list(path: Path, encoding: str | None) -> list[Hypothesis]:
     """Three columns have no total, so their `score` is NaN."""
-    lines = [
-        (number, line) for number, line in enumerate(read_text(path, encoding).split("\n"), 1) if line.strip()
-    ]
+    lines = [(number, line) for number, line in numbered_lines(path, encoding) if line.strip()]
     header = lines[0][1].strip() if lines else ""
     parse, wanted = {
         "NBestList1.0": (_totalled, "(score) and words"),
         "NBestList2.0": (_timed, "(score), and each word with its ( st: et: g: a: )"),
     }.get(header, (_three_columns, "an acoustic score, a language score, the number of words, and the words"))
     hypotheses = []
-    for number, line in lines[parse is not _three_columns :]:
+    for number, line in lines if parse is _three_columns else lines[1:]:
         try:
             hypotheses.append(parse(line.strip()))
         except ValueError:
-            message = f"expected {wanted}, but found {line[:80]!r}; mend or remove the line"
-            raise CesuraError(message, path, number) from None
+            raise bad_line(wanted, line, path, number) from None
     return hypotheses
 
 
@@ -86,7 +83,7 @@ def read_mesh(path: Path, encoding: str | None) -> Iterator[tuple[dict[str, Any]
     name, promised = stem(path), None
     slots: dict[int, list[tuple[str, float]]] = {}
     times: dict[tuple[int, str], tuple[float, float]] = {}
-    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
+    for number, line in numbered_lines(path, encoding):
         try:
             match line.split():
                 case ["name", given]:
@@ -103,8 +100,7 @@ def read_mesh(path: Path, encoding: str | None) -> Iterator[tuple[dict[str, Any]
                 case _:
                     raise ValueError
         except ValueError:
-            message = f"expected a line of one word mesh, but found {line[:80]!r}; mend or remove the line"
-            raise CesuraError(message, path, number) from None
+            raise bad_line("a line of one word mesh", line, path, number) from None
     if promised != len(slots):
         raise CesuraError(f"numaligns is {promised}, but there are {len(slots)} slots; copy it again", path)
     found, clock = [], 0.0 if times else nan

@@ -7,8 +7,8 @@ import polars as pl
 
 from cesura.corpus.table import Corpus
 from cesura.formats.alternatives.keyed_text import Form, Texts, nist_words
-from cesura.formats.parsing.line_tables import read_lines, refuse_lines, seconds, split_fields
-from cesura.formats.transcripts.ctm import channel_of
+from cesura.formats.parsing.line_tables import refuse_lines, seconds, split_fields
+from cesura.formats.transcripts.ctm import channel_of, uncommented_lines
 from cesura.hypotheses.words import spoken_words
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.progress import log
@@ -19,7 +19,7 @@ _VOICE = ("conversation", "channel")
 
 def read_ctm_words(path: Path, encoding: str | None) -> pl.DataFrame:
     """Unlike a corpus, it keeps alternatives. All the words of one have the time of the last."""
-    lines = read_lines([path], encoding).filter(~pl.col("content").str.contains("^(;;|#)"))
+    lines = uncommented_lines([path], encoding)
     lines = split_fields(lines, "conversation", "label", "start", "duration", "text", "rest")
     lines = lines.with_columns(middle=seconds("start") + seconds("duration") / 2)
     text, middle = pl.col("text"), pl.col("middle")
@@ -28,10 +28,8 @@ def read_ctm_words(path: Path, encoding: str | None) -> pl.DataFrame:
     refuse_lines(lines, faulty, "a recording, a channel, a start, a duration and a word")
     lines = lines.with_columns(onset=seconds("start"))
     if lines.select(marked.any()).item():
-        opened, closed = (
-            (text == "<ALT_BEGIN>").cum_sum(),
-            (text == "<ALT_END>").cum_sum().shift(fill_value=0),
-        )
+        opened = (text == "<ALT_BEGIN>").cum_sum()
+        closed = (text == "<ALT_END>").cum_sum().shift(fill_value=0)
         lines = lines.with_columns(choice=pl.when(opened > closed).then(opened))
         inside = pl.col("choice").is_not_null()
         lines = lines.with_columns(
@@ -133,12 +131,7 @@ def by_segment(words: pl.DataFrame, segments: pl.DataFrame, form: Form, source: 
         raise CesuraError(
             f"{source}: the reference has no channel {channel} (from 0) of {name}; name them alike"
         )
-    for voices_left, fate in (
-        (strays, "have no reference, and are not scored"),
-        (list(parts), "have no words"),
-    ):
-        if voices_left:
-            log.warning(
-                "%s: %d channels, such as one of %s, %s", source, len(voices_left), voices_left[0][0], fate
-            )
+    for left, fate in (strays, "have no reference, and are not scored"), (list(parts), "have no words"):
+        if left:
+            log.warning("%s: %d channels, such as one of %s, %s", source, len(left), left[0][0], fate)
     return Texts(nist_words(pl.Series(texts).filter(~segments["ignored"]).to_list(), form))

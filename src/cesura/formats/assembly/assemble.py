@@ -38,9 +38,8 @@ def assemble(
     if speakers:
         rows = attach_speakers(rows, speakers, encoding, repairs)
         known = _of_same_speakers(known, voices_of(rows))
-    rows, table = attach_audio(
-        rows, voices := voices_of(rows), known, recordings, locate(transcript.listed, recordings)
-    )
+    voices = voices_of(rows)
+    rows, table = attach_audio(rows, voices, known, recordings, locate(transcript.listed, recordings))
     if audio and table.is_empty():
         message = f"holds no recording named like {rows['conversation'][0]!r} of {rows['file'][0]}"
         raise CesuraError(f"{message}; give both the same name, in WAV, FLAC, Opus, MP3 or SPHERE", audio)

@@ -27,12 +27,12 @@ def lay_clips(transcript: Transcript, recordings: Recordings) -> Transcript:
         path=pl.Series([path and str(path) for path in paths], dtype=pl.String),
         duration=pl.Series([headers[path][0] if path else None for path in paths], dtype=pl.Float64),
     )
-    for clip in clips.filter(
-        pl.col("path").is_null() & pl.col("path").is_not_null().any().over("file")
-    ).iter_rows(named=True):
-        raise CesuraError(f"the recording of {clip['name']} is missing; put it with the others", clip["file"])
-    for clip in clips.filter(pl.col("last") > pl.col("duration") + OVERRUN_SECONDS).iter_rows(named=True):
-        raise overrun_error(clip["file"], clip["path"], clip["last"], clip["duration"])
+    found = pl.col("path").is_not_null()
+    if lost := clips.filter(~found & found.any().over("file")).select("file", "name").rows():
+        file, name = lost[0]
+        raise CesuraError(f"the recording of {name} is missing; put it with the others", file)
+    if (overrun := clips.filter(pl.col("last") > pl.col("duration") + OVERRUN_SECONDS)).height:
+        raise overrun_error(*overrun.select("file", "path", "last", "duration").row(0))
     frames = (pl.coalesce("duration", "last", 0.0) * FRAMES_PER_SECOND).round(6).ceil()
     clips = clips.with_columns(offset=(frames.cum_sum() - frames).over("file") / FRAMES_PER_SECOND)
     tokens = tokens.join(

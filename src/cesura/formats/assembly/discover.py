@@ -8,11 +8,11 @@ from itertools import chain
 from pathlib import Path
 
 from cesura.formats.assembly.folders import file_identity, transcripts_in
-from cesura.formats.assembly.recognise import FOLDER, meeting_files, recognise
+from cesura.formats.assembly.recognise import EMPTY, FOLDER, meeting_files, recognise
 from cesura.formats.parsing.file_names import bare_name
+from cesura.formats.parsing.text_lines import numbered_lines
 from cesura.formats.transcripts.registry import format_named
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.text import read_text
 
 
 @dataclass
@@ -46,7 +46,7 @@ def _formats_at(
     path: Path, format: str | None, encoding: str | None, passed_over: list[Path]
 ) -> dict[Path, str]:
     if path.is_file() and not path.stat().st_size:
-        raise CesuraError("is empty; give a transcript with words in it", path)
+        raise CesuraError(EMPTY, path)
     kind = format if format and not path.is_dir() else recognise(path)
     if kind == FOLDER:
         return transcripts_in(path, format, passed_over)
@@ -63,7 +63,7 @@ def _expand(path: Path) -> list[Path]:
 
 def _listed_meetings(path: Path, encoding: str | None) -> Iterator[Path]:
     files = meeting_files(path.parent)
-    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
+    for number, line in numbered_lines(path, encoding):
         for name in line.partition("#")[0].split():
             if name not in files:
                 raise CesuraError(

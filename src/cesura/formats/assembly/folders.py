@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from cesura.audio.suffixes import AUDIO_SUFFIXES, UNREAD_SUFFIXES
-from cesura.formats.assembly.recognise import MANIFEST, NXT_FOLDERS, UnreadableFormat, recognise
-from cesura.formats.parsing.file_names import bare_name, opening_of, stem
+from cesura.formats.assembly.recognise import EMPTY, MANIFEST, NXT_FOLDERS, UnreadableFormat, recognise
+from cesura.formats.parsing.file_names import bare_name, is_recording, opening_of, stem
 from cesura.formats.transcripts.registry import ELAN_ROW, FORMATS, format_of_name
 from cesura.runtime.errors import CesuraError
 
@@ -51,11 +50,7 @@ def file_identity(path: Path) -> object:
 
 def transcripts_in(folder: Path, format: str | None, passed_over: list[Path]) -> dict[Path, str]:
     names = {path: bare_name(path).lower() for path in files_under(folder)}
-    named = {
-        path: format_of_name(name)
-        for path, name in names.items()
-        if not name.endswith(AUDIO_SUFFIXES + UNREAD_SUFFIXES)
-    }
+    named = {path: format_of_name(name) for path, name in names.items() if not is_recording(name)}
     named = _without_companions(named, passed_over)
     loose = [path for path, kind in named.items() if kind in (None, "text") or names[path] == "words.ctm"]
     roots = _corpus_roots(named, folder)
@@ -64,9 +59,7 @@ def transcripts_in(folder: Path, format: str | None, passed_over: list[Path]) ->
         if path.is_file() and (_PAPERWORK.fullmatch(names[path]) or any(map(path.is_relative_to, roots))):
             del named[path]
     if format:
-        wanted = [path for path in named if named[path] == format] or [
-            path for path in named if path.is_file()
-        ]
+        wanted = [path for path in named if named[path] == format] or filter(Path.is_file, named)
         formats, refusals = dict.fromkeys(wanted, format), list[CesuraError]()
     else:
         formats, refusals = _recognise_all(named)
@@ -76,9 +69,7 @@ def transcripts_in(folder: Path, format: str | None, passed_over: list[Path]) ->
             path for path in named if path not in formats and (path.parent, stem(path)) not in stems
         ]
     if not formats:
-        raise (
-            refusals[0] if refusals else CesuraError("holds no transcripts; check the folder's name", folder)
-        )
+        raise next(iter(refusals), CesuraError("holds no transcripts; check the folder's name", folder))
     return formats
 
 
@@ -106,8 +97,10 @@ def _corpus_roots(named: dict[Path, str | None], folder: Path) -> set[Path]:
     parents = {(path.parent, kind) for path, kind in named.items() if kind in ("nxt", "librispeech")}
     roots = set()
     for parent, kind in parents:
-        own_folder = parent.name in NXT_FOLDERS if kind == "nxt" else parent.name.isdigit()
-        root = parent if not own_folder else parent.parent if kind == "nxt" else parent.parent.parent
+        if kind == "nxt":
+            root = parent.parent if parent.name in NXT_FOLDERS else parent
+        else:  # LibriSpeech has a folder for each reader, and in it one for each chapter.
+            root = parent.parent.parent if parent.name.isdigit() else parent
         roots.add(root if root.is_relative_to(folder) else folder)
     return roots
 
@@ -121,7 +114,7 @@ def _recognise_all(named: dict[Path, str | None]) -> tuple[dict[Path, str], list
             refusals.append(refusal)
             continue
         if not path.stat().st_size and not path.is_dir():
-            refusals.append(CesuraError("is empty; give a transcript with words in it", path))
+            refusals.append(CesuraError(EMPTY, path))
         elif kind in ("csv", "json") and not _MENTIONS_WORDS.search(opening_of(path)):
             refusals.append(CesuraError("names no column of words; name one word or text", path))
         else:

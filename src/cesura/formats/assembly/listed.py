@@ -34,7 +34,7 @@ def locate(listed: pl.DataFrame, recordings: Recordings) -> Listed:
             if not (decoder := _DECODER.fullmatch(" ".join(location.split()))):
                 continue
             location, inner = decoder["path"], int(decoder["channel"]) - 1 if decoder["channel"] else inner
-        if path := _find(location, file, bases[file], recordings):
+        if path := _find(location, bases[file], recordings):
             found[name].setdefault(channel, (path, inner))
     return dict(found)
 
@@ -57,8 +57,8 @@ def _bases(manifest: str) -> list[str]:
     return list(dict.fromkeys(map(str, [*folders, Path.cwd()])))
 
 
-def _find(location: str, manifest: str, bases: list[str], recordings: Recordings) -> Path | None:
-    """In `--audio`, else at the path, else beside the manifest. Pathlib is too slow for every clip."""
+def _find(location: str, bases: list[str], recordings: Recordings) -> Path | None:
+    """In `--audio`, or else at the path from one of the bases. Pathlib is too slow for every clip."""
     location = location.replace("\\", "/")
     name = location.rpartition("/")[2]
     if recordings.place and (path := recordings.find([name, name.rpartition(".")[0]], location)):

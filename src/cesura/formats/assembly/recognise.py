@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from cesura.audio.suffixes import AUDIO_SUFFIXES, UNREAD_SUFFIXES
-from cesura.formats.parsing.file_names import bare_name, opening_of
+from cesura.formats.parsing.file_names import bare_name, is_recording, opening_of
 from cesura.formats.transcripts.registry import FORMATS, format_of_name
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
@@ -13,6 +12,7 @@ MANIFEST = "cesura-corpus.json"  # marks the folder of an imported corpus
 FOLDER = "folder"
 NXT_FOLDERS = ("words", "timed-units")
 
+EMPTY = "is empty; give a transcript with words in it"
 _KALDI_FILES = ("wav.scp", "utt2spk", "segments", "score")
 _KALDI_LINES = re.compile(r"(\S+[-_]\S*\d([ \t].*)?\n){3}")
 _CONVERT = "that Cesura does not read as a corpus; convert it to CSV with the columns start, end and text"
@@ -48,7 +48,7 @@ def recognise(path: PathLike) -> str:
     if named not in (None, "text", "json") and regular:
         return named
     opening = opening_of(path)
-    if name.endswith(AUDIO_SUFFIXES + UNREAD_SUFFIXES):
+    if is_recording(name):
         raise UnreadableFormat("is a recording; give its transcript, and audio beside it will be found", path)
     for ending, first_characters, message in _OTHERS:
         if re.search(f"{ending}$", name):

@@ -27,10 +27,8 @@ class Recordings:
         if place is not None and not place.exists():
             raise CesuraError("no such folder of recordings; check --audio", place)
         self.place = place
-        self._given = (
-            None
-            if place is None
-            else _index(files_under(place.absolute()) if place.is_dir() else [place.absolute()])
+        self._given = place and _index(
+            files_under(place.absolute()) if place.is_dir() else [place.absolute()]
         )
         self._beside: dict[str, Index] = {}
 
@@ -44,7 +42,8 @@ class Recordings:
         if matches is None or len(matches) == 1:
             return matches[0] if matches else None
         closeness = {match: _shared_folder_names(Path(transcript).absolute(), match) for match in matches}
-        closest = [match for match in matches if closeness[match] == max(closeness.values())]
+        most = max(closeness.values())
+        closest = [match for match in matches if closeness[match] == most]
         if rival := next((match for match in closest if match.parent != closest[0].parent), None):
             message = f"its recording could be {closest[0]} or {rival}; give --audio a folder with only one"
             raise CesuraError(message, transcript)

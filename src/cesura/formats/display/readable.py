@@ -6,8 +6,8 @@ import polars as pl
 
 from cesura.corpus.events import NONE
 from cesura.corpus.table import WORD_KINDS, Corpus
+from cesura.formats.parsing.text_lines import save_text
 from cesura.formats.transcripts import textgrid_writer
-from cesura.runtime.files import atomic_path
 
 _LONG_PAUSE_SECONDS = 3.0
 _LONGEST_PARAGRAPH = 100  # words, after which the next sentence opens another
@@ -49,17 +49,18 @@ def passages(tokens: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def with_paragraphs(tokens: pl.DataFrame) -> pl.DataFrame:
+    """Shown tokens with their `paragraph`: a turn, or the `part` of a long one, counted from 0."""
+    tokens = tokens.with_columns(turn=pl.struct(_VOICE).rle_id())
+    tokens = tokens.with_columns(part=pl.int_range(pl.len()).over("turn") // _LONGEST_PARAGRAPH)
+    tokens = tokens.with_columns(pl.col("part").first().over(_passage))
+    return tokens.with_columns(paragraph=pl.struct("turn", "part").rle_id())
+
+
 def as_text(tokens: pl.DataFrame) -> str:
-    """A paragraph for each turn, or part of a long one. Several conversations get a heading each."""
-    table = passages(tokens).with_columns(
-        turn=pl.struct(_VOICE).rle_id(), size=_text.str.count_matches(" ") + 1
-    )
-    table = table.with_columns(
-        part=(pl.col("size").cum_sum() - pl.col("size")).over("turn") // _LONGEST_PARAGRAPH
-    )
-    table = table.group_by("turn", "part", maintain_order=True).agg(
-        pl.col(_VOICE).first(), _text.str.join(" ")
-    )
+    """Several conversations get a heading each."""
+    paragraphs = with_paragraphs(tokens).group_by("paragraph", maintain_order=True)
+    table = paragraphs.agg(pl.col(*_VOICE, "part").first(), _text.str.join(" "))
     name = pl.col("conversation")
     heading = pl.when(name.is_first_distinct() & (name.n_unique() > 1)).then("# " + name + "\n\n")
     speaker = pl.when(pl.col("part") == 0).then(pl.col("speaker") + ": ")
@@ -67,8 +68,7 @@ def as_text(tokens: pl.DataFrame) -> str:
 
 
 def write_text(corpus: Corpus, words: pl.DataFrame, clean: bool, path: Path) -> None:
-    with atomic_path(path) as draft:
-        draft.write_text(as_text(shown_tokens(corpus, words, clean)) + "\n", encoding="utf-8")
+    save_text(as_text(shown_tokens(corpus, words, clean)) + "\n", path)
 
 
 def write_textgrid(corpus: Corpus, words: pl.DataFrame, clean: bool, path: Path) -> None:

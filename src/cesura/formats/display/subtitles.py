@@ -9,8 +9,8 @@ import polars as pl
 
 from cesura.corpus.table import Corpus
 from cesura.formats.display.readable import shown_tokens
+from cesura.formats.parsing.text_lines import save_text
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.files import atomic_path
 
 LINE_LETTERS, CUE_SECONDS = 42, 7.0
 _SHORTEST_SECONDS = 0.8  # for which a cue is shown, if the next leaves it room
@@ -48,8 +48,7 @@ def write(corpus: Corpus, words: pl.DataFrame, clean: bool, path: Path) -> None:
             for time in (start, max(end, min(start + _SHORTEST_SECONDS, room), start + 0.001))
         )
         blocks.append(f"{number}\n{' --> '.join(times)}\n{body}\n\n")
-    with atomic_path(path) as draft:
-        draft.write_text("".join(blocks), encoding="utf-8")
+    save_text("".join(blocks), path)
 
 
 def _cues(starts: list[float], ends: list[float], texts: list[str]) -> Iterator[slice]:

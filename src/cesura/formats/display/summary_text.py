@@ -5,9 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
+from cesura.formats.parsing.text_lines import save_text
 from cesura.formats.tables import TABLE_SUFFIXES, write_table
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.files import atomic_path, is_stream
+from cesura.runtime.files import is_stream
 
 
 def summary_text(summary: pl.DataFrame, times: bool) -> str:
@@ -21,12 +22,8 @@ def summary_text(summary: pl.DataFrame, times: bool) -> str:
 
 
 def summary_writer(path: Path, times: bool) -> Callable[[pl.DataFrame], None]:
-    def write_text(summary: pl.DataFrame) -> None:
-        with atomic_path(path) as draft:
-            draft.write_text(summary_text(summary, times) + "\n", encoding="utf-8")
-
     if path.suffix.lower() in TABLE_SUFFIXES:
         return lambda summary: write_table(summary, path)
     if path.suffix.lower() == ".txt" or is_stream(path):
-        return write_text
+        return lambda summary: save_text(summary_text(summary, times) + "\n", path)
     raise CesuraError(f"the name's ending picks the format; use .txt, {', '.join(TABLE_SUFFIXES)}", path)

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
+from cesura.audio.suffixes import AUDIO_SUFFIXES, UNREAD_SUFFIXES
 from cesura.runtime.text import read_bytes
 
 _OPENING_BYTES = 8192
@@ -14,6 +15,11 @@ _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
 def bare_name(path: Path) -> str:
     """The file's name without the ending of its compression."""
     return _COMPRESSED.sub("", path.name)
+
+
+def is_recording(name: str) -> bool:
+    """By its ending, whether or not that kind can be read."""
+    return name.lower().endswith(AUDIO_SUFFIXES + UNREAD_SUFFIXES)
 
 
 def stem(path: Path) -> str:
@@ -32,14 +38,14 @@ def names_from_paths(files: list[str]) -> dict[str, str]:
             names[group[0]] = name
             continue
         folders = [Path(file).resolve().parent for file in group]
-        common = os.path.commonpath(folders)
+        common, sizes = os.path.commonpath(folders), Counter(folders)
         for file, folder in zip(group, folders, strict=True):
-            own = Path(file).name if folders.count(folder) > 1 else name
+            own = Path(file).name if sizes[folder] > 1 else name
             names[file] = (folder.relative_to(common) / own).as_posix()
     return names
 
 
-def opening_of(path: Path) -> str:
+def opening_of(path: Path, size: int = _OPENING_BYTES) -> str:
     # Every pattern is ASCII, so dropping the other bytes suits all the usual encodings.
-    content = read_bytes(path, _OPENING_BYTES).replace(b"\0", b"")
+    content = read_bytes(path, size).replace(b"\0", b"")
     return content.lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from cesura.formats.parsing.file_names import opening_of
-from cesura.formats.parsing.json_text import load_json
+from cesura.formats.parsing.json_text import as_records, lenient_values, load_json
 from cesura.runtime.blocks import text_blocks
 from cesura.runtime.errors import CesuraError
 
@@ -31,31 +31,32 @@ def line_blocks(path: Path, encoding: str | None) -> Iterator[tuple[int, bytes]]
 
 def record_blocks(path: Path, encoding: str | None) -> Iterator[tuple[int, bytes]]:
     """`line_blocks`; but an array, or objects that are spread over lines, get a line for each record."""
-    if not (path.is_file() and re.match(r"\s*(\[|\{[ \t]*\n)", opening_of(path))):
+    if not _spans_lines(path):
         return line_blocks(path, encoding)
-    records = load_json(path, encoding)
-    lines = map(json.dumps, records if isinstance(records, list) else [records])
+    lines = map(json.dumps, as_records(load_json(path, encoding)))
     return iter([(1, "\n".join(lines).encode())])
 
 
+def read_records(path: Path, encoding: str | None) -> Iterator[Any]:
+    """The values of JSON Lines or of an array, where their lines are not needed."""
+    if _spans_lines(path):
+        yield from as_records(load_json(path, encoding))
+        return
+    decoder = msgspec.json.Decoder()
+    for line, block in line_blocks(path, encoding):
+        try:
+            yield from decoder.decode_lines(block)
+        except (ValueError, RecursionError):
+            yield from (value for _, value in objects(block, path, line))
+
+
+def _spans_lines(path: Path) -> bool:
+    return path.is_file() and bool(re.match(r"\s*(\[|\{[ \t]*\n)", opening_of(path)))
+
+
 def objects(block: bytes, path: Path, first_line: int) -> Iterator[tuple[int, Any]]:
-    for line, text in enumerate(block.split(b"\n"), first_line):
-        if text.strip():
-            yield line, _decoded(text.decode(), path, line)
-
-
-def _decoded(text: str, path: Path, line: int) -> Any:
-    """Python's own decoder, since it accepts the -Infinity that Python writes."""
-    try:
-        value = json.loads(text)
-        if "\\ud" in text or "\\uD" in text:
-            json.dumps(value, ensure_ascii=False).encode()  # Half of a character cannot be stored.
-    except (ValueError, RecursionError) as error:
-        reason = getattr(error, "msg", error)
-        raise CesuraError(
-            f"is cut short or is not JSON ({reason}); copy or export it again", path, line
-        ) from None
-    return value
+    for line, text in enumerate(block.decode().split("\n"), first_line):
+        yield from ((line, value) for value in lenient_values(text, path, line))
 
 
 def converted(value: Any, kind: Any, wanted: str, path: Path, line: int | None = None) -> Any:

@@ -11,6 +11,7 @@ from cesura.runtime.files import PathLike
 from cesura.runtime.text import as_text, read_bytes
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"\s*")
 # whisper.cpp writes each token's bytes as they are, and a token may be part of a character.
 _WHISPER_CPP = re.compile(rb'\s*\{\s*"systeminfo"')
@@ -26,32 +27,41 @@ def load_json(path: PathLike, encoding: str | None = None) -> Any:
         line = text.count("\n", 0, text.index("\\u0000")) + 1
         raise CesuraError("holds a NUL character, written \\u0000; remove it", path, line)
     try:
-        try:
-            values = msgspec.json.Decoder().decode_lines(text)
-        except ValueError:
-            values = _lenient_values(text)
-    except RecursionError:
-        raise CesuraError("is nested too deeply to be a transcript; export it again", path) from None
-    except UnicodeEncodeError as error:
-        half = ascii(error.object[error.start])
-        raise CesuraError(f"holds {half}, which is half of a character; remove it", path) from None
-    except ValueError as error:
-        fault = (
-            f"{error.msg} at {text[error.pos :][:20]!r}" if isinstance(error, json.JSONDecodeError) else error
-        )
-        message = f"is cut short or is not JSON ({fault}); copy or export it again"
-        raise CesuraError(message, path, getattr(error, "lineno", None)) from None
+        values = msgspec.json.Decoder().decode_lines(text)
+    except (ValueError, RecursionError):
+        values = lenient_values(text, path)
     return values[0] if len(values) == 1 else values
 
 
-def _lenient_values(text: str) -> list[Any]:
-    """Python's own decoder is slower, but accepts the NaN that WhisperX writes, and names a faulty line."""
-    decoder, values, place = json.JSONDecoder(), [], 0
-    while (space := _SPACE.match(text, place)) and space.end() < len(text):
-        value, place = decoder.raw_decode(text, space.end())
-        values.append(value)
-    if _SURROGATE.search(text):
-        json.dumps(values, ensure_ascii=False).encode()  # This fails unless each has its other half.
+def as_records(value: Any) -> list[Any]:
+    """A file with one record holds no list."""
+    return value if isinstance(value, list) else [value]
+
+
+def lenient_values(text: str, path: PathLike, line: int | None = None) -> list[Any]:
+    """Python's own decoder is slower, but accepts NaN and -Infinity, and names a faulty line.
+
+    If the text is only one line of its file, `line` is that line's number.
+    """
+    values, place = [], 0
+    try:
+        while (space := _SPACE.match(text, place)) and space.end() < len(text):
+            value, place = _DECODER.raw_decode(text, space.end())
+            values.append(value)
+        if _SURROGATE.search(text):
+            json.dumps(values, ensure_ascii=False).encode()  # This fails unless each has its other half.
+    except RecursionError:
+        raise CesuraError("is nested too deeply to be a transcript; export it again", path, line) from None
+    except UnicodeEncodeError as error:
+        half = ascii(error.object[error.start])
+        raise CesuraError(f"holds {half}, which is half of a character; remove it", path, line) from None
+    except ValueError as error:
+        fault = str(error)
+        if isinstance(error, json.JSONDecodeError):
+            fault, line = f"{error.msg} at {text[error.pos :][:20]!r}", line or error.lineno
+        raise CesuraError(
+            f"is cut short or is not JSON ({fault}); copy or export it again", path, line
+        ) from None
     return values
 
 

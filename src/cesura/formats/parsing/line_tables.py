@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from cesura.runtime.errors import CesuraError
+from cesura.formats.parsing.text_lines import bad_line
+from cesura.runtime.files import PathLike, atomic_path
 from cesura.runtime.text import read_text
 
 
@@ -37,5 +39,10 @@ def refuse_lines(lines: pl.DataFrame, fault: pl.Expr, expected: str) -> None:
     """Raise for the first line that has the fault."""
     if lines.select(fault.any()).item():
         row = lines.filter(fault).row(0, named=True)
-        message = f"expected {expected}, but found {row['content'][:80]!r}; mend or remove the line"
-        raise CesuraError(message, row["file"], row["line"])
+        raise bad_line(expected, row["content"], row["file"], row["line"])
+
+
+def write_lines(fields: pl.DataFrame, path: PathLike, **number_format: Any) -> None:
+    """A line for each row, with no header and no quotes."""
+    with atomic_path(path) as draft, draft.open("wb") as file:
+        fields.write_csv(file, include_header=False, separator=" ", quote_style="never", **number_format)

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from cesura.formats.parsing.json_text import load_json
+from cesura.formats.parsing.json_text import as_records, load_json
 from cesura.formats.services.stretch import Reading, Stretch, Word
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
@@ -19,8 +19,7 @@ def read_stretches(path: PathLike, encoding: str | None = None) -> list[Stretch]
 
 def keys_of(document: Any) -> set[str]:
     """The keys of an object, or of all the objects in a list."""
-    records = document if isinstance(document, list) else [document]
-    return set().union(*(record for record in records if isinstance(record, dict)))
+    return set().union(*(record for record in as_records(document) if isinstance(record, dict)))
 
 
 def stretches_of(document: Any, keys: set[str], path: PathLike) -> list[Stretch] | None:

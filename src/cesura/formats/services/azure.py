@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from cesura.formats.parsing.json_text import laid_out
-from cesura.formats.services.stretch import Reading, Stretch, Word, label
+from cesura.formats.services.stretch import Reading, Stretch, Word, label, with_words
 from cesura.runtime.files import PathLike
 
 _TICKS_A_SECOND = 1e7
@@ -63,7 +63,7 @@ def stretches(document: Any, path: PathLike) -> list[Stretch]:
         )
         for phrase in laid_out(document, list[_Phrase], _NAME, path)
     ]
-    return [stretch for stretch in found if any(each.text or each.words for each in stretch.readings)]
+    return with_words(found)
 
 
 def _reading(each: _Alternative) -> Reading:

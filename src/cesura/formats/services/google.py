@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 
 from cesura.formats.parsing.json_text import laid_out
-from cesura.formats.services.stretch import Reading, Stretch, Word, label, reading_of, spanning
+from cesura.formats.services.stretch import Reading, Stretch, Word, label, reading_of, spanning, with_words
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
 
@@ -68,7 +68,7 @@ def stretches(document: Any, path: PathLike) -> list[Stretch]:
             channels.setdefault(tag, []).append(found[-1])
     for own in channels.values():
         _share_out_summary(own)
-    return [stretch for stretch in found if any(each.text or each.words for each in stretch.readings)]
+    return with_words(found)
 
 
 def _unwrapped(value: Any, path: PathLike) -> Any:

@@ -36,7 +36,7 @@ def transcript_of(files: dict[Path, list[Stretch]]) -> Transcript:
         if not {stretch.channel for stretch in own} <= _CHANNELS:
             raise CesuraError(f"names a channel outside the first {MOST_CHANNELS}; mend it", path)
     stretches = [stretch for own in files.values() for stretch in own if stretch.readings]
-    names = [name for path, own in files.items() for name in [str(path)] for each in own if each.readings]
+    names = [str(path) for path, own in files.items() for stretch in own if stretch.readings]
     shares = [
         (best := stretch.readings[0]).words or [Word(best.text.strip(), stretch.start, stretch.end)]
         for stretch in stretches

@@ -42,6 +42,10 @@ def spanning(readings: list[Reading], **fields: object) -> Stretch:
     return msgspec.structs.replace(Stretch(readings, start, end), **fields)
 
 
+def with_words(stretches: list[Stretch]) -> list[Stretch]:
+    return [stretch for stretch in stretches if any(each.text or each.words for each in stretch.readings)]
+
+
 def label(speaker: str | int | None) -> str | None:
     return None if speaker is None else str(speaker)
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from cesura.formats.parsing.json_text import laid_out
-from cesura.formats.services.stretch import Reading, Stretch, Word, reading_of, spanning
+from cesura.formats.parsing.json_text import as_records, laid_out
+from cesura.formats.services.stretch import Reading, Stretch, Word, reading_of, spanning, with_words
 from cesura.runtime.files import PathLike
 
 _NAME = "Vosk's results"
@@ -45,10 +45,10 @@ def stretches(document: Any, path: PathLike) -> list[Stretch]:
             spanning([reading_of([Word(*msgspec.structs.astuple(term)) for term in monologue.terms])])
             for monologue in laid_out(document["monologues"], list[_Monologue], _NAME, path)
         ]
-    results = laid_out(document if isinstance(document, list) else [document], list[_Result], _NAME, path)
+    results = laid_out(as_records(document), list[_Result], _NAME, path)
     found = [spanning([*map(_reading, result.alternatives or [result])]) for result in results]
     # Partial results, which a later one replaces, have neither text nor words.
-    return [stretch for stretch in found if any(each.text or each.words for each in stretch.readings)]
+    return with_words(found)
 
 
 def _reading(alternative: _Alternative) -> Reading:

@@ -60,14 +60,7 @@ def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
     """How many lines lie above the header, the separator, and the names. The header names most columns."""
     lines = islice(io.StringIO(text[:_LONGEST_HEADER]), _LINES_ABOVE_HEADER)
     candidates = [
-        (
-            above,
-            separator,
-            [
-                name.strip()
-                for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            ],
-        )
+        (above, separator, _names(line, separator))
         for above, line in enumerate(lines)
         for separator in _SEPARATORS
     ]
@@ -77,6 +70,10 @@ def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
     if best is None or not find_columns(best[2]):
         raise CesuraError(NO_HEADER, path)
     return best
+
+
+def _names(line: str, separator: str) -> list[str]:
+    return [name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
 def _parse(body: str, separator: str, width: int, path: Path, first_line: int) -> pl.DataFrame:

@@ -1,28 +1,28 @@
 """NIST CTM: `recording channel start duration word [confidence [type speaker]]`."""
 
 from pathlib import Path
+from string import ascii_letters, ascii_uppercase
 
 import polars as pl
 
 from cesura.corpus.table import Corpus
-from cesura.formats.parsing.line_tables import read_lines, refuse_lines, seconds, split_fields
+from cesura.formats.parsing.line_tables import read_lines, refuse_lines, seconds, split_fields, write_lines
 from cesura.formats.transcripts.transcript import Transcript
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.files import atomic_path
 
-_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-_CHANNELS = {
-    letter: index for letters in (_LETTERS, _LETTERS.lower()) for index, letter in enumerate(letters)
-}
+_CHANNELS = {letter: ascii_uppercase.index(letter.upper()) for letter in ascii_letters}
 _UNSTATED_CHANNEL = "1"  # what recognisers write when they heard one stream, whatever the recording had
 _MISSING = ["NA", "<NA>", "null"]
 _FIELDS = ("conversation", "label", "start", "duration", "text", "confidence", "type", "speaker", "surplus")
 
 
+def uncommented_lines(paths: list[Path], encoding: str | None) -> pl.DataFrame:
+    return read_lines(paths, encoding).filter(~pl.col("content").str.contains("^(;;|#)"))
+
+
 def read_entries(paths: list[Path], encoding: str | None) -> pl.DataFrame:
     """A row for each word. Of alternatives, the first is kept."""
-    lines = read_lines(paths, encoding).filter(~pl.col("content").str.contains("^(;;|#)"))
-    lines = split_fields(lines, *_FIELDS)
+    lines = split_fields(uncommented_lines(paths, encoding), *_FIELDS)
     text = pl.col("text")
     if lines["text"].str.starts_with("<ALT").any():
         marker = pl.when(text.str.starts_with("<ALT")).then(text)
@@ -52,6 +52,11 @@ def channel_of() -> pl.Expr:
     return letter.fill_null(number - counted_from)
 
 
+def channel_label() -> pl.Expr:
+    """How a `channel` is written."""
+    return pl.col("channel").replace_strict(dict(enumerate(ascii_uppercase)), default=_UNSTATED_CHANNEL)
+
+
 def with_channels(entries: pl.DataFrame) -> pl.DataFrame:
     """Add the `channel` that each `label` means, and the `side`: the label, where it tells people apart."""
     label, channel = pl.col("label"), channel_of()
@@ -79,9 +84,8 @@ def write(corpus: Corpus, path: Path) -> None:
     tokens = corpus.tokens
     if untimed := tokens["start"].null_count():
         raise CesuraError(f"CTM needs times, and {untimed:,} tokens have none; export to .csv instead", path)
-    label = pl.col("channel").replace_strict(dict(enumerate(_LETTERS)), default=_UNSTATED_CHANNEL)
     tokens = tokens.with_columns(
-        pl.col("conversation", "speaker", "text").str.replace_all(r"\s+", "_"), label=label
+        pl.col("conversation", "speaker", "text").str.replace_all(r"\s+", "_"), label=channel_label()
     )
     implied = pl.when(pl.col("label").n_unique().over("conversation") > 1).then("label")
     fields = [
@@ -95,7 +99,4 @@ def write(corpus: Corpus, path: Path) -> None:
     elif tokens["confidence"].is_not_null().any():
         fields.append(confidence.fill_null("NA"))
     lines = tokens.sort("conversation", "label", "start", maintain_order=True).select(fields)
-    with atomic_path(path) as draft, draft.open("wb") as file:
-        lines.write_csv(
-            file, include_header=False, separator=" ", quote_style="never", float_scientific=False
-        )
+    write_lines(lines, path, float_scientific=False)

@@ -74,6 +74,5 @@ def _recording(root: etree._Element, path: Path) -> tuple[str | None, float]:
     if not media:
         return None, 0.0
     address = media[0].get("RELATIVE_MEDIA_URL") or media[0].get("MEDIA_URL") or ""
-    return unquote(re.sub("^file:(//|/(?=[.]))?", "", address)), seconds_in(
-        media[0].get("TIME_ORIGIN") or "0", path
-    )
+    location = unquote(re.sub("^file:(//|/(?=[.]))?", "", address))
+    return location, seconds_in(media[0].get("TIME_ORIGIN") or "0", path)

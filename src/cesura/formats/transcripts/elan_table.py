@@ -32,12 +32,8 @@ def table_tiers(text: str, first: re.Match[str], path: Path) -> list[Tier]:
             f"is cut short or damaged ({error}); export it again", path, reader.line_num
         ) from None
     for line, row in rows:
-        if (
-            len(row) < width
-            or any(row[width:])
-            or len(stamps) <= step
-            or not (row[1 + named] and row[1 + named + step])
-        ):
+        fits = len(row) >= width and not any(row[width:]) and len(stamps) > step
+        if not (fits and row[1 + named] and row[1 + named + step]):
             raise CesuraError(f"expected {width} cells with a start and an end; export it again", path, line)
     cells = [(str(path), line, row[1 + named], row[1 + named + step]) for line, row in rows]
     table = pl.DataFrame(cells, schema=["file", "line", "start", "end"], orient="row")
@@ -49,8 +45,7 @@ def table_tiers(text: str, first: re.Match[str], path: Path) -> list[Tier]:
                 role = role_of(name)
                 tiers[name, who] = Tier(name, True, role, bool(role), who, who or speaker_of(name), True, [])
             tiers[name, who].entries.append((row[width - 1].strip(), (start, end, True)))
-    if len(tiers) > len(
-        {row[width - 1] for _, row in rows}
-    ):  # The words come first, so it is some other table.
+    texts = {row[width - 1] for _, row in rows}
+    if len(tiers) > len(texts):  # The words come first, so it is some other table.
         raise CesuraError(NO_HEADER, path)
     return list(tiers.values())

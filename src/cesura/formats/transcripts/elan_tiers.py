@@ -106,11 +106,9 @@ def read_tiers(root: etree._Element, origin: float, path: Path) -> list[Tier]:
 
 
 def role_of(name: str) -> str:
-    return (
-        "other"
-        if _NOT_SPEECH.search(name)
-        else role_and_speaker(name)[0] or ("utterances" if _TEXT.search(name) else "")
-    )
+    if _NOT_SPEECH.search(name):
+        return "other"
+    return role_and_speaker(name)[0] or ("utterances" if _TEXT.search(name) else "")
 
 
 def speaker_of(name: str) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from cesura.formats.parsing.columns import WANTED_COLUMNS, find_columns
-from cesura.formats.parsing.json_text import load_json
+from cesura.formats.parsing.json_text import as_records, load_json
 from cesura.formats.services import Stretch, keys_of, stretches_of
 from cesura.formats.services.rows import transcript_of
 from cesura.formats.transcripts import lhotse, nemo, spoken_turns
@@ -33,13 +33,14 @@ def read(paths: list[Path], encoding: str | None) -> Transcript:
         if heard and (size > _WORDS_A_BATCH or isinstance(found, Transcript) or path == paths[-1]):
             parts.append(transcript_of(heard))
             heard, size = {}, 0
-        parts += [found] if isinstance(found, Transcript) else []
+        if isinstance(found, Transcript):
+            parts.append(found)
     return nemo.with_short_names(Transcript.concat(parts))
 
 
 def _contents(document: Any, path: Path, encoding: str | None) -> Transcript | list[Stretch]:
     keys = keys_of(document)
-    records = document if isinstance(document, list) else [document]
+    records = as_records(document)
     if "hyps" in keys:
         return spoken_turns.from_records(records, path)
     if "audio_filepath" in keys:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 import polars as pl
 
-from cesura.formats.parsing.json_text import laid_out, load_json
+from cesura.formats.parsing.json_text import as_records, laid_out, load_json
 from cesura.formats.transcripts.transcript import LISTED, MOST_CHANNELS, Transcript, table_of
 from cesura.runtime.errors import CesuraError
 
@@ -98,8 +98,7 @@ def _recordings_beside(path: Path, encoding: str | None) -> list[_Recording]:
     beside = path.with_name(path.name.replace("supervisions", "recordings"))
     if beside == path or not beside.is_file():
         return []
-    document = load_json(beside, encoding)
-    return laid_out(document if isinstance(document, list) else [document], list[_Recording], _NAME, beside)
+    return laid_out(as_records(load_json(beside, encoding)), list[_Recording], _NAME, beside)
 
 
 def _placed(cut: _Cut, mix: str | None, shift: float) -> Iterator[tuple[_Supervision, str, float, float]]:
@@ -116,12 +115,7 @@ def _rows(each: _Supervision, name: str, shift: float, lead: float, path: Path) 
     start = each.start + shift
     end = start + each.duration
     aligned = each.alignment and (each.alignment.get("word") or each.alignment.get("words"))
-    if not aligned:
-        return [(*head, each.text, start, end, None)]
-    if isinstance(aligned[0], dict):  # as before Lhotse 1.8
-        aligned = [list(item.values()) if isinstance(item, dict) else item for item in aligned]
-    items = [item for item in laid_out(aligned, list[_Item], _NAME, path) if item.symbol.strip()]
-    if not items:
+    if not (items := aligned and _items(aligned, path)):
         return [(*head, each.text, start, end, None)]
     # By release and recipe, alignments count from the recording, the cut or the supervision.
     first, last = items[0].start, items[-1].start + items[-1].duration
@@ -134,6 +128,12 @@ def _rows(each: _Supervision, name: str, shift: float, lead: float, path: Path) 
         (*head, text, item.start + origin, item.start + item.duration + origin, item.score)
         for text, item in zip(texts, items, strict=True)
     ]
+
+
+def _items(aligned: list[Any], path: Path) -> list[_Item]:
+    if isinstance(aligned[0], dict):  # as before Lhotse 1.8
+        aligned = [list(item.values()) if isinstance(item, dict) else item for item in aligned]
+    return [item for item in laid_out(aligned, list[_Item], _NAME, path) if item.symbol.strip()]
 
 
 def _sources(recording: _Recording) -> Iterator[tuple[str, int | None, str, int | None]]:

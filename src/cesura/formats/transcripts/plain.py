@@ -5,9 +5,8 @@ from pathlib import Path
 import polars as pl
 
 from cesura.corpus.table import Corpus
-from cesura.formats.parsing.line_tables import read_lines
+from cesura.formats.parsing.line_tables import read_lines, write_lines
 from cesura.formats.transcripts.transcript import Transcript
-from cesura.runtime.files import atomic_path
 
 
 def read(paths: list[Path], encoding: str | None) -> Transcript:
@@ -22,5 +21,4 @@ def read(paths: list[Path], encoding: str | None) -> Transcript:
 def write(corpus: Corpus, path: Path) -> None:
     """The words as models see them, so that another toolkit can train on the same text."""
     lines = corpus.words.group_by("utterance", maintain_order=True).agg(pl.col("word").str.join(" "))
-    with atomic_path(path) as draft, draft.open("wb") as file:
-        lines.select("word").write_csv(file, include_header=False, quote_style="never")
+    write_lines(lines.select("word"), path)

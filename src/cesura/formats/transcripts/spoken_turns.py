@@ -15,7 +15,7 @@ class _Hypothesis(msgspec.Struct, gc=False):
 
 
 class _Turn(msgspec.Struct, gc=False):
-    hyps: list[_Hypothesis] = []
+    hyps: list[_Hypothesis | str] = []
     id: str | int | None = None
     conversation: str | int | None = None
     speaker: str | int | None = None
@@ -43,6 +43,7 @@ def from_records(records: list[Any], path: Path) -> Transcript:
     return Transcript(table_of(rows, columns, path), repairs=repairs)
 
 
-def _best(hypotheses: list[_Hypothesis]) -> str:
+def _best(listed: list[_Hypothesis | str]) -> str:
+    hypotheses = [_Hypothesis(each) if isinstance(each, str) else each for each in listed]
     scored = [each for each in hypotheses if each.score is not None] or hypotheses[:1]
     return max(scored, key=lambda each: each.score or 0.0, default=_Hypothesis()).text

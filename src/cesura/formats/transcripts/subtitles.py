@@ -25,10 +25,7 @@ _text, _cue = pl.col("text"), pl.col("cue")
 def read(paths: list[Path], encoding: str | None) -> Transcript:
     lines = without_repeats(cue_lines(paths, encoding))
     pieces = _with_labels(_pieces(lines))
-    if (escaped := pieces["text"].str.contains("&", literal=True)).any():
-        pieces = pieces.with_columns(_unescaped(pieces["text"], escaped))
-    if (escaped := pieces["speaker"].str.contains("&", literal=True)).any():
-        pieces = pieces.with_columns(_unescaped(pieces["speaker"], escaped))
+    pieces = pieces.with_columns(_unescaped(pieces[column]) for column in ("text", "speaker"))
     turn = pl.struct("passage", "speaker", pl.col("opens").cum_sum()).rle_id()
     pieces = pieces.with_columns(
         _text.str.strip_chars().str.replace(r"^\(([^()]+)\)$", "[$1]"), utterance=turn
@@ -86,10 +83,10 @@ def _with_labels(pieces: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _unescaped(texts: pl.Series, escaped: pl.Series) -> pl.Series:
-    rows = escaped.arg_true()
+def _unescaped(texts: pl.Series) -> pl.Series:
+    rows = texts.str.contains("&", literal=True).arg_true()
     plain = [_ENTITY.sub(lambda entity: html.unescape(entity[0]), text) for text in texts.gather(rows)]
-    return texts.clone().scatter(rows, plain)
+    return texts.clone().scatter(rows, plain) if plain else texts
 
 
 def _timed(pieces: pl.DataFrame) -> pl.DataFrame:

@@ -5,8 +5,8 @@ from pathlib import Path
 import polars as pl
 
 from cesura.corpus.table import Corpus
+from cesura.formats.parsing.text_lines import save_text
 from cesura.runtime.errors import CesuraError
-from cesura.runtime.files import atomic_path
 
 _SHORTEST_SECONDS = 0.001  # Praat has no empty intervals
 _start, _end = pl.col("start"), pl.col("end")
@@ -20,9 +20,8 @@ def write(corpus: Corpus, path: Path, layers: dict[str, pl.DataFrame] | None = N
     if untimed := corpus.tokens["start"].null_count():
         raise CesuraError(f"a TextGrid needs times, and {untimed:,} tokens have none; export to .csv", path)
     tiers = {}
-    for (speaker,), tokens in corpus.tokens.sort("speaker", maintain_order=True).group_by(
-        "speaker", maintain_order=True
-    ):
+    by_speaker = corpus.tokens.sort("speaker", maintain_order=True)
+    for (speaker,), tokens in by_speaker.group_by("speaker", maintain_order=True):
         prefix = "" if speaker is None else f"{speaker} - "
         tiers[f"{prefix}words"] = words = _apart(tokens)
         for name, layer in (layers or {}).items():
@@ -40,8 +39,7 @@ def write(corpus: Corpus, path: Path, layers: dict[str, pl.DataFrame] | None = N
     lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
     for number, (name, intervals) in enumerate(tiers.items(), 1):
         lines += [f"    item [{number}]:", *_tier_lines(name, intervals, duration)]
-    with atomic_path(path) as draft:
-        draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    save_text("\n".join(lines) + "\n", path)
 
 
 def _apart(rows: pl.DataFrame) -> pl.DataFrame:

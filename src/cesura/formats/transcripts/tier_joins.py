@@ -3,14 +3,14 @@
 import polars as pl
 
 _FARTHEST_SECONDS = 0.5
+_voice = pl.concat_str("file", "speaker", separator="\n", ignore_nulls=True)  # A null would match nothing.
 
 
 def with_breaks(words: pl.DataFrame, breaks: pl.DataFrame) -> pl.DataFrame:
     """Each break becomes the `event` of the word that ends nearest to it, if the word has no nearer one."""
     words = words.with_row_index("row")
-    voice = pl.concat_str("file", "speaker", separator="\n", ignore_nulls=True)
-    ends = words.select("row", voice=voice, ending="end").sort("ending")
-    marks = breaks.select(voice=voice, time="end", event="text").sort("time")
+    ends = words.select("row", voice=_voice, ending="end").sort("ending")
+    marks = breaks.select(voice=_voice, time="end", event="text").sort("time")
     marks = marks.join_asof(
         ends,
         left_on="time",
@@ -40,9 +40,10 @@ def in_utterances(words: pl.DataFrame, utterances: pl.DataFrame) -> pl.DataFrame
     phrases = utterances.join(
         words.select(voice).unique(), on=voice, how="anti", nulls_equal=True, maintain_order="left"
     )
-    key = pl.concat_str(voice, separator="\n", ignore_nulls=True)
-    bounds = utterances.select("utterance", voice=key, middle="start", until="end").sort("middle")
-    words = words.with_row_index("row").with_columns(voice=key, middle=(pl.col("start") + pl.col("end")) / 2)
+    bounds = utterances.select("utterance", voice=_voice, middle="start", until="end").sort("middle")
+    words = words.with_row_index("row").with_columns(
+        voice=_voice, middle=(pl.col("start") + pl.col("end")) / 2
+    )
     words = (
         words.sort("middle").join_asof(bounds, on="middle", by="voice", check_sortedness=False).sort("row")
     )

@@ -34,9 +34,8 @@ def from_table(table: pl.DataFrame, lines: pl.Series | None, path: Path) -> Tran
     rows = rows.with_columns(file=pl.lit(str(path)), line=pl.lit(lines, pl.UInt32))
     repairs: list[str] = []
     if not {"word", "text", "kind"} <= names.keys():  # Only an export has words that are already spelled.
-        rows = rows.with_columns(text="word" if "word" in names else "text").drop(
-            "word", "kind", strict=False
-        )
+        written = "word" if "word" in names else "text"
+        rows = rows.with_columns(text=written).drop("word", "kind", strict=False)
         rows = _with_one_spelling_a_speaker(rows, repairs) if "speaker" in names else rows
     if "start" in names and (count := (rows["text"].is_null() & rows["start"].is_not_null()).sum()):
         repairs.append(f"timed rows with no word, taken as pauses: {count:,} in {path}")
