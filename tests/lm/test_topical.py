@@ -140,9 +140,10 @@ def test_a_word_is_not_heard_until_it_ends():
     assert same_topic[3] > other_topic[3]
 
 
-@pytest.mark.parametrize("method", KINDS)
-def test_rivals_score_as_if_each_alone_followed_the_history(method):
-    model, random = trained(method, no_cache=True), np.random.default_rng(4)
+@pytest.fixture(scope="module")
+def rivalry():
+    """Three turns of rivals; and each rival alone after the earlier turns' last, with its length."""
+    random = np.random.default_rng(4)
     shared = said(random, 0, 10)
     turns = [[said(random, 0, 5), said(random, 1, 12)], [[*shared, *said(random, n, 9)] for n in range(3)]]
     turns.append([said(random, 0, 3), ["unseen", "t0_1", "t0_1"], shared])
@@ -164,11 +165,17 @@ def test_rivals_score_as_if_each_alone_followed_the_history(method):
     rivals = Rivals(
         build(turns), np.array([0, 0, 1, 1, 1, 2, 2, 2]), np.array([0, 1, 0, 0, 1, 1, 0, 0], bool)
     )
-    expected = [
-        model.score(build([*(earlier[-1:] for earlier in turns[:n]), [words]])).words[-len(words) :]
+    return rivals, [
+        (build([*(earlier[-1:] for earlier in turns[:n]), [words]]), len(words))
         for n, turn in enumerate(turns)
         for words in turn
     ]
+
+
+@pytest.mark.parametrize("method", KINDS)
+def test_rivals_score_as_if_each_alone_followed_the_history(method, rivalry):
+    model, (rivals, alone) = trained(method, no_cache=True), rivalry
+    expected = [model.score(corpus).words[-length:] for corpus, length in alone]
     np.testing.assert_allclose(model.score_rivals(rivals).words, np.concatenate(expected), atol=1e-5)
     positions, words = np.arange(len(rivals.corpus)), model.vocabulary.encode(rivals.corpus)
     probs = model.rival_predictor(rivals)(positions)[positions, words]
@@ -250,16 +257,21 @@ def test_the_weights_are_the_likeliest():
     assert weights[1] < 0.01
 
 
-@pytest.mark.parametrize("method", KINDS)
-@pytest.mark.parametrize(
-    "text", ["a car\n", "a car\nthe car is red\na red bike\nthe end\n", "<unk> <unk>\n<unk>\n"]
+@pytest.fixture(
+    scope="module", params=["a car\n", "a car\nthe car is red\na red bike\nthe end\n", "<unk> <unk>\n<unk>\n"]
 )
-def test_tiny_plain_text_trains(method, text, tmp_path):
-    (tmp_path / "train.txt").write_text(text)
-    (tmp_path / "test.txt").write_text("a bike\na car a bike\n")
-    model = cesura.train(KINDS[method], tmp_path / "train.txt", method=method)
-    cesura.save(model, tmp_path / "model")
-    model, test = cesura.load(tmp_path / "model"), cesura.read(tmp_path / "test.txt")
+def tiny(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    (folder / "train.txt").write_text(request.param)
+    (folder / "test.txt").write_text("a bike\na car a bike\n")
+    return cesura.read(folder / "train.txt"), cesura.read(folder / "test.txt")
+
+
+@pytest.mark.parametrize("method", KINDS)
+def test_tiny_plain_text_trains(method, tiny, tmp_path):
+    train, test = tiny
+    cesura.save(cesura.train(KINDS[method], train, method=method), tmp_path / "model")
+    model = cesura.load(tmp_path / "model")
     np.testing.assert_allclose(model.distribution(test, range(6)).sum(axis=1), 1, atol=1e-5)
     assert abs(cesura.evaluate(model, test)["cut"]) < 20
     assert not len(model.score(test.filter(slice(0))).words)

@@ -1,7 +1,7 @@
 """`align` and `train acoustic`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -42,5 +42,5 @@ def train_acoustic(
     gaussians: Annotated[int | None, typer.Option(min=1, help="The most in a state. [default: 16]")] = None,
 ) -> Result:
     """Train Gaussian-mixture HMMs on transcripts and their recordings."""
-    choices = locals() | {"whole_words": whole_words.replace(",", " ").split()}
+    choices: dict[str, Any] = locals() | {"whole_words": whole_words.replace(",", " ").split()}
     return train_and_save("acoustic", **choices)

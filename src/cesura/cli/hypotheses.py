@@ -105,7 +105,7 @@ def lattice(
 
     With no output and no references, it prints each utterance's id and words.
     """
-    options = locals() | {"output": output or ()}
+    options: dict[str, Any] = locals() | {"output": output or ()}
     from cesura.tasks.lattices import lattice
 
     decoding = lattice(**options)

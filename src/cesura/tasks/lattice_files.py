@@ -48,7 +48,7 @@ def refuse_folder(inputs: list[Path], folder: Path) -> None:
 
 def read_sound_files(paths: list[Path], failures: Failures, reading: dict[str, Any]) -> Alternatives:
     """Reading all at once is far faster, so the files are tried one by one only if that fails."""
-    read = partial(read_hypotheses, nbest=1, **reading)
+    read: Callable[..., Alternatives] = partial(read_hypotheses, nbest=1, **reading)
     try:
         return read(paths)
     except CesuraError:

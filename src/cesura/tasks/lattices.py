@@ -44,6 +44,7 @@ def lattice(
 
     `mbr` chooses the words with the fewest expected errors, and not the best path. Each output's ending picks
     its format, and `lattices` is a folder for SLF files. `reading` holds the options of `read_hypotheses`.
+    If only some files are bad, the others are finished, and then `UnfinishedError` names the bad ones.
     """
     outputs, folder = path_list(output), Path(lattices) if lattices else None
     kinds = [lattice_files.kind_to_write(path) for path in outputs]
