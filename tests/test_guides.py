@@ -11,10 +11,9 @@ from urllib.request import ProxyHandler, build_opener
 
 import polars as pl
 import pytest
-from typer.testing import CliRunner
+from commands import printed
 
 import cesura
-from cesura.cli import app
 from cesura.tasks.demo import SAMPLE
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -28,16 +27,14 @@ def in_empty_folder(tmp_path, monkeypatch):
 def follow(guide):
     """What each command printed."""
     blocks = re.findall(r"```sh\n(.*?)```", (DOCS / "guides" / guide).read_text(), re.DOTALL)
-    printed = []
+    outputs = []
     for program, *arguments in map(shlex.split, "".join(blocks).splitlines()):
         assert program == "cesura"
         if arguments[0] == "serve":
-            printed.append(front_page(arguments))
+            outputs.append(front_page(arguments))
         else:
-            result = CliRunner().invoke(app, arguments, catch_exceptions=False)
-            assert result.exit_code == 0, result.output
-            printed.append(result.stdout)
-    return printed
+            outputs.append(printed(".", *arguments))
+    return outputs
 
 
 def front_page(arguments):

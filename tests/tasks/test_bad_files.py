@@ -39,7 +39,8 @@ def test_align(recordings, tmp_path_factory):
 
 
 def test_pitch(recordings):
-    with pytest.raises(cesura.UnfinishedError, match=r"b\.flac"):
+    (recordings / "d.wav").write_bytes(b"no header")
+    with pytest.raises(cesura.UnfinishedError, match=r"b\.flac.*2 of the 4"):
         write_pitch([recordings], recordings / "f0")
     assert sorted(path.name for path in (recordings / "f0").iterdir()) == ["a.csv", "c.csv"]
 

@@ -6,7 +6,7 @@ import typer
 
 from cesura.cli import options
 from cesura.cli.app import CorpusReader, Result, command, train_app
-from cesura.runtime.errors import CesuraError
+from cesura.cli.training import train_and_save
 
 Without = Annotated[
     list[str] | None, typer.Option(help="Leave out: cache, history or others. May be repeated.")
@@ -38,29 +38,8 @@ def train_conversation(
 
     An interrupted run resumes when the same command is given again.
     """
-    from cesura.tasks.conversation import train_conversation
-    from cesura.tasks.models import info, is_arpa_name, save
-
-    if is_arpa_name(output):
-        raise CesuraError("only n-gram models can be written as ARPA; end the name in .cesura", output)
+    without = without or None
     checkpoint = output.with_name(f"{output.name}.checkpoint")
-    model = train_conversation(
-        read(corpus),
-        dev=read(dev),
-        vocab_size=vocab_size,
-        order=order,
-        base=base,
-        layout=layout,
-        look_ahead=look_ahead,
-        no_prosody=no_prosody,
-        checkpoint=checkpoint,
-        note=note,
-        seed=seed,
-        epochs=epochs,
-        width=width,
-        dropout=dropout,
-        without=without or None,
-    )
-    save(model, output)
+    result = train_and_save("conversation", **locals())
     checkpoint.unlink(missing_ok=True)
-    return info(model)
+    return result

@@ -25,6 +25,18 @@ class Failures:
         self._done = 0
         self._drafts: list[Path] = []
 
+    def opened(self, function: Callable[[Item], Result], items: Iterable[Item]) -> dict[Item, Result]:
+        """A quick look at each item before the long work. If none opens, the first error is raised."""
+        found = {}
+        for item in items:
+            if isinstance(result := _attempt(function, item), CesuraError):
+                self.errors.append(result)
+            else:
+                found[item] = result
+        if self.errors and not found:
+            raise self.errors[0]
+        return found
+
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item], label: str
     ) -> Iterator[tuple[Item, Result]]:

@@ -40,7 +40,10 @@ def pitch(audio: PathLike, *, channel: int | None = None, causal: bool = False) 
 
 def write_pitch(sources: Iterable[PathLike], folder: PathLike, *, causal: bool = False) -> list[Path]:
     """Write STEM.csv for each recording, and STEM.ch1.csv and so on where it has several channels."""
-    plans = {path.absolute(): _targets(path, Path(folder)) for path in find_recordings(sources)}
+    failures = Failures()
+    plans = failures.opened(
+        partial(_targets, folder=Path(folder)), map(Path.absolute, find_recordings(sources))
+    )
     owners: dict[str, Path] = {}
     for path, targets in plans.items():
         for target in targets:
@@ -49,7 +52,6 @@ def write_pitch(sources: Iterable[PathLike], folder: PathLike, *, causal: bool =
                 raise CesuraError(f"and {owner} would both be written to {target}; run them apart", path)
             _check_replaceable(target)
 
-    failures = Failures()
     for path, tables in failures.map(partial(_tables, causal), plans, "Pitch"):
         for target, table in zip(plans[path], tables, strict=True):
             with atomic_path(target) as draft:

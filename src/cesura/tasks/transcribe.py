@@ -1,9 +1,8 @@
 """`transcribe`: recordings to timed words, N-best lists and lattices."""
 
-import os
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -23,13 +22,13 @@ from cesura.hypotheses.paths import check_count
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.failures import Failures
 from cesura.runtime.files import PathLike, check_writable
+from cesura.runtime.paths import Paths, path_list, spare_inputs
 from cesura.runtime.progress import track
 from cesura.runtime.threads import parallel_map
 from cesura.tasks.corpora import export
 from cesura.tasks.recognisers import open_recogniser
 from cesura.tasks.transcription import Part, Transcription
 
-Paths = PathLike | Iterable[PathLike]
 _SCORES = ".npy"
 _FILE_OPTIONS = ("lm", "labels", "aligner")
 
@@ -50,10 +49,11 @@ def transcribe(
     `options` are those of the command, such as `lm`, `lattices`, `language`, `labels` and `beam`.
     """
     options = {name: value for name, value in options.items() if value is not None}
-    outputs, folder = _paths(output), options.get("lattices")
-    paths = find_recordings(_paths(audio), (_SCORES,) if "labels" in options else AUDIO_SUFFIXES)
+    outputs, folder = path_list(output or ()), options.get("lattices")
+    named = find_recordings(path_list(audio), (_SCORES,) if "labels" in options else AUDIO_SUFFIXES)
+    paths, failures = [path.absolute() for path in named], Failures()
     of_scores = _check_inputs(paths)
-    durations = {} if of_scores else {path.absolute(): audio_info(path).duration for path in paths}
+    durations = {} if of_scores else failures.opened(lambda path: audio_info(path).duration, paths)
     check_count(1 if nbest is None else nbest)
     if channels not in CHANNEL_MODES:
         raise CesuraError(f"--channels must be one of {', '.join(CHANNEL_MODES)}, not {channels!r}")
@@ -61,9 +61,9 @@ def transcribe(
     _check_outputs(outputs, folder, [*paths, model, *options.values()])
     listener = _Listener(model, of_scores, options, channels, nbest or 1)
 
-    parts, failures = [], Failures()
+    parts = []
     with threadpool_limits(1) if listener.recogniser.side_by_side else nullcontext():
-        for _, pieces in failures.map(listener, [path.absolute() for path in paths], "Recordings"):
+        for _, pieces in failures.map(listener, durations or paths, "Recordings"):
             for part, lattice in pieces:
                 if folder and lattice:
                     write_slf(lattice, part.name, Path(folder, f"{part.name}.slf"))
@@ -120,10 +120,6 @@ def _naming(path: Path) -> Iterator[None]:
         raise error if str(error).startswith(str(path)) else CesuraError(str(error), path) from None
 
 
-def _paths(paths: Paths | None) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths or ()]
-
-
 def _check_inputs(paths: list[Path]) -> bool:
     """Whether they are files of scores."""
     kinds = {path.suffix.lower() == _SCORES for path in paths}
@@ -139,12 +135,10 @@ def _check_inputs(paths: list[Path]) -> bool:
 
 
 def _check_outputs(outputs: list[Path], folder: PathLike | None, inputs: list[object]) -> None:
-    read = {Path(each).resolve() for each in inputs if isinstance(each, str | os.PathLike)}
+    spare_inputs(inputs, outputs)
     for path in outputs:
         format_to_write(path)
         check_writable(path)
-        if path.resolve() in read:
-            raise CesuraError("is one of the inputs; write to another name", path)
     if folder is not None:
         if Path(folder).is_file():
             raise CesuraError("is a file; give --lattices a folder", folder)
