@@ -66,5 +66,6 @@ def test_fillers_depend_on_the_language():
 
 
 def test_spelling_and_recognising_load_no_table_library():
-    code = "import sys, cesura.corpus.spelling, cesura.formats.recognise; sys.exit('polars' in sys.modules)"
+    modules = "cesura.corpus.spelling, cesura.formats.assembly.recognise"
+    code = f"import sys, {modules}; sys.exit('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -6,18 +6,13 @@ from types import SimpleNamespace
 
 import polars as pl
 import pytest
-from typer.testing import CliRunner
+from commands import command
 
 import cesura
-from cesura.cli import app
 from cesura.formats.documents import holds_documents, read_documents
 from cesura.formats.trec import read_queries
 
 SAMPLE = Path(cesura.__file__).parent / "bundled/sample.csv"
-
-
-def command(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 @pytest.fixture(scope="module")
@@ -26,12 +21,8 @@ def index(tmp_path_factory):
     (folder / "my call.csv").write_text(
         "speaker,start,end,word\nAnn,3661,3662,=Budget\nAnn,3662,3663,\x07talks"
     )
-    assert (
-        json.loads(command("index", folder / "my call.csv", SAMPLE, "-o", folder / "index", "--json"))[
-            "added"
-        ]
-        == 2
-    )
+    printed = command("index", folder / "my call.csv", SAMPLE, "-o", folder / "index", "--json")
+    assert json.loads(printed)["added"] == 2
     return folder / "index"
 
 

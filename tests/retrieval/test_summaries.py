@@ -1,13 +1,13 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 import pytest
-from typer.testing import CliRunner
+from commands import command
 
 import cesura
-from cesura.cli import app
 from cesura.formats.display.readable import shown_tokens
 from cesura.metrics.rouge import rouge, rouge_tokens
 from cesura.retrieval.analyser import Analyser
@@ -179,14 +179,7 @@ def test_every_feature_has_a_coefficient(tmp_path):
 
 def test_the_command(tmp_path):
     path = write(tmp_path, ["=SUM(A1) is the formula for the harbour budget.", *MEETING])
-
-    def run(*arguments):
-        return (
-            CliRunner()
-            .invoke(app, ["summarize", str(path), *map(str, arguments)], catch_exceptions=False)
-            .stdout
-        )
-
+    run = partial(command, "summarize", path)
     summary = cesura.summarize(path)
     assert run().splitlines() == summary["text"].to_list()
     assert run("--times").startswith("[0:00:00] A: =SUM(A1) is")

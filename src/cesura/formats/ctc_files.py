@@ -1,6 +1,7 @@
 """A CTC model's output as files: its labels, and NumPy arrays of its scores."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ def read_labels(path: PathLike) -> list[str]:
     """From a JSON list, a `vocab.json`, lines of `label column`, or a label on each line."""
     text = read_text(path)
     if Path(path).suffix.lower() == ".json" or text.lstrip().startswith(('{"', "{\n", '["')):
-        found = next(iter(lenient_values(text, path)), None)
+        found: Any = next(iter(lenient_values(text, path)), None)
         if isinstance(found, dict) and isinstance(found.get("labels"), list):
             found = found["labels"]
     else:

@@ -26,7 +26,8 @@ def detect(
 
     The surest come first, and equally sure ones in order. Past `limit`, only better ones are sought.
     """
-    passages, found = np.empty(0, np.int64), NONE
+    passages: Ints = np.empty(0, np.int64)
+    found = NONE
     segments = sorted(zip(index.segments, index.numbers, strict=True), key=lambda each: each[1].min())
     for phrase in dict.fromkeys(phrases):
         sought = _Sought(index, phrase, least)

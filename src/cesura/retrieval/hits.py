@@ -119,7 +119,7 @@ def _best_window(rows: Ints, keys: Ints, strengths: Floats, values: dict[int, fl
 def _hit(segment: Segment, shown: range, marked: Ints, score: float, confidence: float | None = None) -> Hit:
     contents = segment.contents
     tokens, anchor = contents.tables["tokens"], marked[0] if len(marked) else shown.start
-    recording = int(segment.owners[segment.passage_of(anchor)])
+    recording = int(segment.owners[segment.passage_of(np.array(anchor))])
     opening, closing = contents.bounds["tokens"][recording : recording + 2].tolist()
     rows = slice(max(shown.start, opening), min(shown.stop, closing))
     matched = slice(int(marked[0]), int(marked[-1]) + 1) if len(marked) else rows

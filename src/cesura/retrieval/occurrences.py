@@ -85,8 +85,8 @@ def among_rivals(segment: Segment, phrase: Spellings) -> Occurrences:
     the factor sum s_i^n, since the other words move with the first.
     """
     rivals, positions = segment.contents.tables["rivals"], segment.rival_positions
-    everywhere = np.array([[0], [len(positions)]])
-    firsts, lasts, chances = literal(segment.rivals, phrase, *everywhere, (positions, segment.posteriors))
+    first, stop = np.array([[0], [len(positions)]])
+    firsts, lasts, chances = literal(segment.rivals, phrase, first, stop, (positions, segment.posteriors))
     openings = segment.posteriors[firsts].astype(float)
     groups = _same_occurrence(
         positions[firsts], rivals.cells("start", firsts), rivals.cells("end", lasts), openings
@@ -97,7 +97,8 @@ def among_rivals(segment: Segment, phrase: Spellings) -> Occurrences:
     factors = np.bincount(groups, (openings / totals[groups]) ** sizes[best][groups])
     sums = np.minimum(np.bincount(groups, chances) / factors, np.minimum(totals, 1))
     ends = np.column_stack([firsts[best], lasts[best]])
-    return _in_one_breath(segment, Occurrences(*segment.rival_rows[ends.T], sums.astype(np.float32), ends))
+    first_rows, last_rows = segment.rival_rows[ends.T]
+    return _in_one_breath(segment, Occurrences(first_rows, last_rows, sums.astype(np.float32), ends))
 
 
 def _same_occurrence(positions: Ints, starts: Floats, ends: Floats, posteriors: Floats) -> Ints:

@@ -29,7 +29,7 @@ class Ranking:
 
     def sorted(self) -> "Ranking":
         order = np.lexsort((self.passages, -self.scores))
-        return Ranking(*(np.take_along_axis(each, order, axis=1) for each in (self.passages, self.scores)))
+        return Ranking(np.take_along_axis(self.passages, order, 1), np.take_along_axis(self.scores, order, 1))
 
 
 def idf(holding: Floats, passages: Floats | int) -> Floats:
@@ -51,14 +51,14 @@ def rank(
     totals, holding = index.frequencies(queries.keys)
     lengths = index.lengths
     weights = queries.weights * (totals[queries.terms] > 0)
+    masses: np.ndarray
+    scales: Floats
     if kl:
         norms, masses = np.log(MU / (lengths + MU)), np.bincount(queries.owners, weights, len(queries))
         scales = total_length(index) / (MU * ONCE * np.maximum(totals, 1 / ONCE))
     else:
-        norms, masses = (
-            ONCE * K1 * (1 - B + B * lengths * len(lengths) / total_length(index)),
-            np.zeros(len(queries)),
-        )
+        norms = ONCE * K1 * (1 - B + B * lengths * len(lengths) / total_length(index))
+        masses = np.zeros(len(queries))
         scales = (K1 + 1) * idf(holding, len(lengths))
     norms, masses, scales, weights = (each.astype(np.float32) for each in (norms, masses, scales, weights))
     depth = max(min(depth, len(lengths)), 1)
@@ -132,7 +132,7 @@ def _rank(
                     best[query, size - 1] = max(best[query, size - 1], packed)
                     continue
                 if size == 2 * half:
-                    size, bits = half, _better_half(best[query]) >> 32
+                    size, bits = half, np.int64(_better_half(best[query])) >> 32
                     floor = np.int32(bits ^ (bits >> 31 & _MAGNITUDE)).view(np.float32)
                 best[query, size], size, group = packed, size + 1, groups[place]
         floors[query], filled[query] = floor, size

@@ -69,7 +69,7 @@ class Segment:
 
     def _words(self, part: str) -> Words:
         with blaming(self.path):
-            codes = np.require(self.contents.tables[part].cells("word"), np.int32, "CAW")
+            codes = np.require(self.contents.tables[part].cells("word"), np.int32, ["C", "A", "W"])
             return Words(check_codes(codes, len(self.spellings[part])), self.spellings[part])
 
     @cached_property
@@ -118,7 +118,8 @@ class Segment:
                 (keys, rows[found].astype(np.int32), owners.repeat(np.diff(bounds)), shares[found])
             )
 
-        add(self.rivals, *np.searchsorted(self.rival_rows, [firsts, stops]), self._shares, self.rival_rows)
+        first_rivals, rival_stops = np.searchsorted(self.rival_rows, [firsts, stops])
+        add(self.rivals, first_rivals, rival_stops, self._shares, self.rival_rows)
         has_rivals = np.diff(self.contents.bounds["rivals"])[self.owners[passages]] > 0
         everywhere = np.broadcast_to(np.int8(-ONCE), len(self.tokens.codes))
         add(self.tokens, firsts, np.where(has_rivals, stops, firsts), everywhere, np.arange(len(everywhere)))

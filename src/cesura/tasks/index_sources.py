@@ -73,9 +73,9 @@ class Sources:
         passed = list(filterfalse(is_spare, found.passed_over))
         empty = [file for file in passed if file.is_file() and not file.stat().st_size]
         self.errors += (CesuraError(EMPTY, file) for file in empty)
-        if passed := [str(file) for file in passed if file not in empty]:
-            shown = ", ".join(passed[:_MOST_NAMED]) + ", ..." * (len(passed) > _MOST_NAMED)
-            log.warning("files passed over, to be read only if named: %d (%s)", len(passed), shown)
+        if names := [str(file) for file in passed if file not in empty]:
+            shown = ", ".join(names[:_MOST_NAMED]) + ", ..." * (len(names) > _MOST_NAMED)
+            log.warning("files passed over, to be read only if named: %d (%s)", len(names), shown)
 
     def language(self) -> str:
         """The commonest in a sample of the transcripts whose format can state one."""
@@ -127,7 +127,7 @@ def _batch_words(words: float) -> int:
 def _documents(path: Path, encoding: str | None) -> Iterator[Batch]:
     names, texts = read_documents(path, encoding)
     words = np.maximum(np.fromiter(map(len, texts), float, len(texts)) / _TEXT_BYTES, 16).cumsum()
-    cuts = np.flatnonzero(np.diff(words // _batch_words(words[-1]))) + 1 if names else []
+    cuts = np.flatnonzero(np.diff(words // _batch_words(words.max(initial=0)))) + 1
     for first, stop in pairwise([0, *cuts, len(names)]):
         yield Documents(names[first:stop], texts[first:stop], path)
 

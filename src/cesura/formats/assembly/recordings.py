@@ -27,9 +27,9 @@ class Recordings:
         if place is not None and not place.exists():
             raise CesuraError("no such folder of recordings; check --audio", place)
         self.place = place
-        self._given = place and _index(
-            files_under(place.absolute()) if place.is_dir() else [place.absolute()]
-        )
+        self._given: Index | None = None
+        if place is not None:
+            self._given = _index(files_under(place.absolute()) if place.is_dir() else [place.absolute()])
         self._beside: dict[str, Index] = {}
 
     def any_near(self, transcript: str) -> bool:
