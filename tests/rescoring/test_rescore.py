@@ -179,11 +179,12 @@ def test_a_turn_hears_earlier_choices_in_its_own_conversation_and_never_referenc
     assert best(9) == ["yes", "yes yes", "no", "yes"]
 
 
-def test_the_conversation_model_hears_prompts_and_jobs_change_nothing(tmp_path):
+def test_the_conversation_model_hears_prompts_wherever_it_runs(tmp_path):
     rivals = ("thai food", 0), ("chinese food", 0), ("", 0)
     utterances = [listed("a-1", *rivals, prompt="Chinese?"), listed("b-1", *rivals), listed("b-2", ("", 0))]
-    path, model = write(tmp_path / "a.jsonl", utterances), pickle.loads(pickle.dumps(cesura.load("en")))
+    path, model = write(tmp_path / "a.jsonl", utterances), cesura.load("en")
     table = cesura.rescore(path, model).hypotheses
+    model = pickle.loads(pickle.dumps(model))  # as a cluster would, once it has been used
     prompted, plain = table.filter(text="chinese food")["conversation"]
     assert prompted > plain + 2
     assert table["conversation"].is_between(-60, 0).all()
@@ -257,7 +258,7 @@ def test_an_ngram_finds_a_path_beyond_a_lattices_first_pass_list(tmp_path, good)
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"output": "a.jsonl"}, "named twice"),
+        ({"output": "a.jsonl"}, "one of the inputs"),
         ({"output": "a.wav"}, "ending picks the format"),
         ({"tune": "a.jsonl"}, "no reference for 1 utterance"),
         ({"tune": "a.jsonl", "weights": "notes.json"}, "something other than weights"),

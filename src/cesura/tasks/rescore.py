@@ -18,6 +18,7 @@ from cesura.rescoring.sheet import Sheet
 from cesura.rescoring.weights import RERANKER, unknown_words, weighted_sum
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike, check_writable
+from cesura.runtime.paths import spare_inputs
 from cesura.runtime.progress import log
 from cesura.tasks.hypotheses import Source, check_output, read_hypotheses, with_references, write_hypotheses
 from cesura.tasks.rescore_inputs import Models, contenders, named_models, open_model, prepared_batches
@@ -151,12 +152,12 @@ def _check_outputs(output: PathLike | None, weights: Any, inputs: list[Any]) -> 
     """Refuse before the long work what could not be written, or would replace something else."""
     if output is not None:
         check_output(output)
-    taken = {path.resolve() for path in _paths(inputs) if path.exists()}
-    for target in _paths([output, weights]):
+    targets = _paths([output, weights])
+    for target in targets:
         check_writable(target)
-        if target.resolve() in taken:
-            raise CesuraError("is named twice in this command; write to another name", target)
-        taken.add(target.resolve())
+    spare_inputs(_paths(inputs), targets)
+    if len({target.resolve() for target in targets}) < len(targets):
+        raise CesuraError("is named for both the output and the weights; give each its own name", output)
     if weights is not None and Path(weights).is_file() and Path(weights).stat().st_size:
         try:
             read_weights(weights)

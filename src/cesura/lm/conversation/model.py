@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -187,18 +188,18 @@ class ConversationModel(ScaledModel):
         base, reference = cls.load_parts(record)
         stored, words = record.settings, len(base.vocabulary)
         arrays = {name: array.astype(np.float32) for name, array in record.arrays.items()}
-        settings, layout = Settings(**stored["settings"]), Layout.from_json(stored["layout"])
+        plain = msgspec.convert([stored[name] for name in _PLAIN_FIELDS], tuple[bool, bool, float, dict])
+        finite = all(np.isfinite(array).all() for array in arrays.values())
+        if not (finite and (arrays["unigram"] > 0).all() and 0 <= plain[2] <= 1):
+            raise ValueError("some of its numbers are out of range")
+        settings, layout = msgspec.convert(stored["settings"], Settings), Layout.from_json(stored["layout"])
         coder = FeatureCoder(
             layout, arrays["moments"].reshape(3, len(layout)), arrays["durations"].reshape(words)
         )
         sizes = shapes(settings, words, coder.sizes)
         weights = {name: arrays[f"weights.{name}"].reshape(shape) for name, shape in sizes.items()}
         unigram = arrays["unigram"].reshape(words)
-        return cls(
-            base,
-            reference,
-            Network(settings, weights, coder, unigram, *map(stored.__getitem__, _PLAIN_FIELDS)),
-        )
+        return cls(base, reference, Network(settings, weights, coder, unigram, *plain))
 
 
 def _scan(keep: Floats, add: Floats, state: Floats) -> Floats:

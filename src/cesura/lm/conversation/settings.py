@@ -6,7 +6,7 @@ from typing import Any
 from cesura.runtime.errors import CesuraError
 
 OPTIONAL_INPUTS = ("cache", "history", "others")
-_WIDEST = 2048
+_WIDEST, _MOST_LAYERS = 2048, 16
 _LARGE_CORPUS_WORDS = 1_500_000
 _ADAPTING: dict[str, Any] = {"epochs": 6, "learning_rate": 1e-3, "weight_decay": 0.0}
 
@@ -47,6 +47,8 @@ class Settings:
         object.__setattr__(self, "without", tuple(self.without))
         if not set(self.without) <= set(OPTIONAL_INPUTS):
             raise CesuraError(f"--without takes {', '.join(OPTIONAL_INPUTS)}, not {', '.join(self.without)}")
+        if not (0 <= self.layers <= _MOST_LAYERS and 1 <= self.embedding <= _WIDEST):
+            raise CesuraError(f"layers must be from 0 to {_MOST_LAYERS}, and embedding from 1 to {_WIDEST}")
         if self.epochs < 1 or not 1 <= self.width <= _WIDEST or not 0 <= self.dropout < 1:
             raise CesuraError(
                 f"epochs must be at least 1, width from 1 to {_WIDEST}, and dropout from 0 to under 1"
