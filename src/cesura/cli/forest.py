@@ -6,6 +6,7 @@ import typer
 
 from cesura.cli import options
 from cesura.cli.app import CorpusReader, Result, command, train_app
+from cesura.cli.training import train_and_save
 
 Levels = Annotated[
     int | None, typer.Option(help="Levels of break: 2, 3, 12, or 0 for none. [default: 12, given word times]")
@@ -45,26 +46,4 @@ def train_forest(
     seed: options.Seed = 0,
 ) -> Result:
     """Grow a random forest over the last words, and the prosodic breaks between them."""
-    from cesura.tasks.forest import train_forest
-    from cesura.tasks.models import info, save
-
-    model = train_forest(
-        read(corpus),
-        dev=read(dev),
-        vocab_size=vocab_size,
-        order=order,
-        trees=trees,
-        breaks=breaks,
-        break_labels=break_labels,
-        classifier=classifier,
-        joint=joint,
-        layout=layout,
-        bins=bins,
-        mask=mask or (),
-        look_ahead=look_ahead,
-        no_prosody=no_prosody,
-        add_dev=add_dev,
-        seed=seed,
-    )
-    save(model, output)
-    return info(model)
+    return train_and_save("forest", **locals())

@@ -7,6 +7,7 @@ import typer
 
 from cesura.cli import options
 from cesura.cli.app import CorpusReader, Result, command, train_app
+from cesura.cli.training import train_and_save
 from cesura.runtime.errors import CesuraError
 
 Tags = Annotated[list[str] | None, typer.Option("--tag", help="As '[mn]=breath' or oh=none. Repeatable.")]
@@ -33,30 +34,14 @@ def train_phrases(
     vocab_size: options.VocabSize = None,
     order: options.Order = 2,
     events: Events = "keep",
-    tag: Tags = None,
+    tags: Tags = None,
     classes: Classes = None,
     numbers: Numbers = None,
     max_phrases: Annotated[int, typer.Option(help="Acquire at most this many.")] = 20_000,
     no_prosody: options.NoProsody = False,
 ) -> Result:
     """Learn phrases, with word classes and labelled events in them, and an n-gram over them."""
-    from cesura.tasks.models import info, save
-    from cesura.tasks.phrases import train_phrases
-
-    model = train_phrases(
-        read(corpus),
-        dev=read(dev),
-        vocab_size=vocab_size,
-        order=order,
-        events=events,
-        tags=_tags(tag),
-        classes=classes,
-        numbers=numbers,
-        max_phrases=max_phrases,
-        no_prosody=no_prosody,
-    )
-    save(model, output)
-    return info(model)
+    return train_and_save("phrases", **locals() | {"tags": _tags(tags)})
 
 
 def _phrase_lines(result: dict[str, Any]) -> str:
@@ -101,9 +86,9 @@ def event_report(
     read: CorpusReader,
     dev: options.DevPaths = None,
     test: Test = None,
-    tag: Tags = None,
+    tags: Tags = None,
 ) -> Result:
     """Count fillers, breaths and other labelled events, and measure what they say about the words."""
     from cesura.tasks.event_report import event_report
 
-    return event_report(read(corpus), dev=read(dev), test=read(test), tags=_tags(tag))
+    return event_report(read(corpus), dev=read(dev), test=read(test), tags=_tags(tags))

@@ -8,6 +8,7 @@ import numpy as np
 from cesura.corpus.vocabulary import BEGIN, END
 from cesura.lm.protocol import Scores
 from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.ragged import owners_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class Steps:
     @cached_property
     def places(self) -> Ints:
         """The step of each position."""
-        return np.arange(len(self.ids)) + np.repeat(np.arange(len(self.ends)), np.diff(self.bounds))
+        return np.arange(len(self.ids)) + owners_of(np.diff(self.bounds))
 
     @cached_property
     def targets(self) -> Ints:

@@ -32,7 +32,7 @@ def train_forest(
     joint: str | None = None,
     layout: Layout | PathLike | None = None,
     bins: int = Settings.bins,
-    mask: Sequence[str] = (),
+    mask: Sequence[str] | None = None,
     look_ahead: bool = False,
     no_prosody: bool = False,
     add_dev: bool = False,
@@ -43,7 +43,7 @@ def train_forest(
     `breaks` is their number of levels, or 0 for none. Text that had to be held out always rejoins the counts.
     """
     masked = [
-        name.strip() for each in ([mask] if isinstance(mask, str) else mask) for name in each.split(",")
+        name.strip() for each in ([mask] if isinstance(mask, str) else mask or ()) for name in each.split(",")
     ]
     settings = Settings(order, trees, joint, masked, bins, add_dev or dev is None, seed)
     wants_breaks = bool(breaks or break_labels or classifier or joint)

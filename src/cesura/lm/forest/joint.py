@@ -23,7 +23,7 @@ from cesura.store.records import Record
 
 TUPLES, DECOMPOSED = FORMS = ("tuples", "decomposed")
 MOST_STATES = 256
-_QUERIES_AT_ONCE, _PROBABILITIES_AT_ONCE = 1 << 18, 1 << 23
+_QUERIES_AT_ONCE, _PROBABILITIES_AT_ONCE = 1 << 20, 1 << 23
 
 
 def possible_targets(form: str, words: int, levels: int) -> list[Bools]:

@@ -10,8 +10,8 @@ import numpy as np
 from cesura.lm.forest.exchange import U
 from cesura.lm.forest.routing import END_QUERY, FIRST_MEMBER, FIRST_QUERY, POSITION, pool, route
 from cesura.lm.ngram.discounts import kneser_ney
-from cesura.lm.rivals import runs
 from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.ragged import runs
 from cesura.runtime.threads import parallel_map, spans
 from cesura.store.records import Record
 

@@ -14,9 +14,9 @@ from cesura.lm.ngram.trie import ABSENT, Trie
 from cesura.lm.phrases.summing import IMPOSSIBLE, Forward, forward
 from cesura.lm.phrases.unfolding import ALONE, FIRST, Phrase, unfold
 from cesura.lm.protocol import Scores
-from cesura.lm.rivals import runs
 from cesura.lm.steps import Steps
 from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.ragged import runs
 from cesura.store.records import Record
 
 LONGEST, MOST_ORDER = 12, 4

@@ -11,7 +11,7 @@ from cesura.corpus.background import CLASSES
 from cesura.corpus.vocabulary import END, Vocabulary
 from cesura.lm.phrases.acquiring import MOST_PHRASES, acquire, log_likelihood
 from cesura.lm.phrases.book import NO_TOKENS, Phrasebook
-from cesura.lm.phrases.tokens import bounds_of
+from cesura.lm.phrases.tokens import utterance_bounds
 from cesura.lm.steps import Steps
 from cesura.runtime.arrays import Ints
 
@@ -41,7 +41,7 @@ class Texts:
             t.with_columns(token=renumbered[t["token"].to_numpy()]) for t in (self.train, self.dev, self.test)
         )
         kept = (table.filter(pl.col("token") >= 0) for table in tables)
-        return [Steps(table["token"].to_numpy(), bounds_of(table)) for table in kept]
+        return [Steps(table["token"].to_numpy(), utterance_bounds(table)) for table in kept]
 
 
 def tokenised(stream: pl.DataFrame, vocabulary: Vocabulary, numbers: Collection[str]) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from cesura.acoustic.english.numbers import spoken_forms
 from cesura.corpus.vocabulary import END, MARKERS, Vocabulary
 from cesura.lm.steps import Steps
 from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.ragged import bounds_of
 from cesura.store.records import Record
 
 NUMBER = "number"
@@ -27,8 +28,8 @@ def number_words(words: pl.Series, language: str) -> list[str]:
     return types.filter(types.str.to_lowercase().is_in(spoken) | types.str.contains(_NUMERAL)).to_list()
 
 
-def bounds_of(stream: pl.DataFrame) -> Ints:
-    return np.append(0, np.cumsum(stream["utterance"].rle().struct.field("len").to_numpy(), dtype=np.int64))
+def utterance_bounds(stream: pl.DataFrame) -> Ints:
+    return bounds_of(stream["utterance"].rle().struct.field("len").to_numpy())
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ class Tokens:
         event = pl.col("event").replace_strict(known, default=None, return_dtype=pl.Int64)
         words = pl.Series(self.of[ids], dtype=pl.Int64).gather(stream["position"])
         stream = stream.select("utterance", token=pl.coalesce(words, event)).drop_nulls()
-        return Steps(stream["token"].to_numpy(), bounds_of(stream))
+        return Steps(stream["token"].to_numpy(), utterance_bounds(stream))
 
     def to_record(self) -> Record:
         arrays = {"names": np.frombuffer("\n".join(self.names).encode(), np.uint8)}

@@ -10,8 +10,8 @@ import numpy as np
 
 from cesura.lm.ngram.states import Machine
 from cesura.lm.ngram.trie import ABSENT, NEVER, Trie
-from cesura.lm.rivals import runs
 from cesura.runtime.arrays import Ints
+from cesura.runtime.ragged import runs
 
 ALONE, FIRST, MIDDLE, LAST = range(4)
 Phrase = tuple[int, ...]
