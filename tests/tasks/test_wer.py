@@ -178,3 +178,14 @@ def test_nists_samples_by_speaker(data, said, heard, expected):
     result = wer(said, heard, by_speaker=True, fragments=expected == "test7_noD")
     ours = {name.lower(): counts(own) for name, own in result["speakers"].items()} | {"Sum": counts(result)}
     assert ours == {name: list(map(int, row)) for name, *row in rows}
+
+
+def test_the_result_of_lattice_is_a_side_and_a_side_without_ids_is_named(tmp_path):
+    lists = tmp_path / "lists.jsonl"
+    lists.write_text(
+        '{"id": "u1", "ref": "a b", "hyps": [{"text": "a c"}]}\n'
+        '{"id": "u2", "ref": "d e", "hyps": [{"text": "d e"}]}'
+    )
+    assert cesura.wer(lists, cesura.lattice(lists))["wer"] == 25
+    with pytest.raises(cesura.CesuraError, match="the hypothesis: has no ids"):
+        cesura.wer({"u1": "a b", "u2": "d e"}, ["a c", "d e"])

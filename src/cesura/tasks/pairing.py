@@ -38,6 +38,9 @@ def paired(reference: Side, hypothesis: Side, whole: bool) -> tuple[Texts, Words
         if len(said.words) == len(heard.words) == 1 and not keyed:
             rows[:] = 0
     if (rows < 0).all():
+        if bare := [side for side in (reference, hypothesis) if side.texts.names is None]:
+            remedy = "give both sides ids or neither, or --whole to join the lines of each"
+            raise CesuraError(f"{bare[0]}: has no ids, and the other side has; {remedy}")
         first, second = (next(iter(side.texts.names or []), "none") for side in (reference, hypothesis))
         raise CesuraError(
             f"{hypothesis}: none of its ids ({second}...) is in {reference} ({first}...); name them alike"

@@ -46,6 +46,8 @@ class Side:
         return str(self.path or ("the reference" if self.is_reference else "the hypothesis"))
 
     def _object_kind(self) -> str:
+        if hasattr(type(self.source), "texts"):  # the result of `lattice`
+            self.source = self.source.texts
         if hasattr(self.source, "hypotheses") or hasattr(self.source, "tokens"):
             return "lists" if hasattr(self.source, "hypotheses") else "corpus"
         self.source = self.source if isinstance(self.source, Mapping | Sequence) else list(self.source)

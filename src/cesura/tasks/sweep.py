@@ -21,6 +21,7 @@ from cesura.tasks.corpora import Source
 from cesura.tasks.fitting import check_splits, prepare, read_splits
 from cesura.tasks.ratios import make_bench
 
+_FEWEST_TO_TRUST = 5_000
 _PLOTTED_WORDS = 2
 
 
@@ -90,6 +91,10 @@ def sweep(
     bench = make_bench(ground, exponent, bins, min_count, pseudocount, marginal, remember=True)
     word_classes = _word_classes(bench, words or ())
     log.info("Trying %s windows", f"{len(grid):,}")
+    if len(bench.dev) < _FEWEST_TO_TRUST:
+        log.warning(
+            "With only %d held-out words, the best of so many windows are likely chance", len(bench.dev)
+        )
     found = survey(bench, grid.windows)
     word_classes = word_classes or _word_classes(bench, telling_words(bench, found.offsets, _PLOTTED_WORDS))
     return Sweep(bench, found, word_classes)
