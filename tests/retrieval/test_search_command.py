@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import polars as pl
 import pytest
-from commands import command
+from commands import printed
 
 import cesura
 from cesura.formats.documents import holds_documents, read_documents
@@ -21,25 +21,25 @@ def index(tmp_path_factory):
     (folder / "my call.csv").write_text(
         "speaker,start,end,word\nAnn,3661,3662,=Budget\nAnn,3662,3663,\x07talks"
     )
-    printed = command("index", folder / "my call.csv", SAMPLE, "-o", folder / "index", "--json")
-    assert json.loads(printed)["added"] == 2
+    counts = printed(folder, "index", "my call.csv", SAMPLE, "-o", "index", "--json")
+    assert json.loads(counts)["added"] == 2
     return folder / "index"
 
 
 def test_hits_have_times_and_stay_text(index, tmp_path):
     assert (
-        command("search", index, '"budget"')
+        printed(index, "search", ".", '"budget"')
         == "my call  1:01:01.0  Ann  confidence 1.00\n    *=Budget*  talks\n"
     )
-    assert json.loads(command("search", index, "budget", "talk", "--json"))["hits"][0]["end"] == 3663
-    assert command("search", index, "zanzibar") == "No hits.\n"
-    command("search", index, "budget", "-o", tmp_path / "hits.csv")
+    assert json.loads(printed(index, "search", ".", "budget", "talk", "--json"))["hits"][0]["end"] == 3663
+    assert printed(index, "search", ".", "zanzibar") == "No hits.\n"
+    printed(index, "search", ".", "budget", "-o", tmp_path / "hits.csv")
     assert pl.read_csv(tmp_path / "hits.csv")["text"][0].startswith("'=Budget")
 
 
 def test_a_run_has_six_fields(index, tmp_path):
     (tmp_path / "q.tsv").write_text("q 1\tbudgets\n2\tzanzibar\n")
-    command("search", index, "--queries", tmp_path / "q.tsv", "-o", tmp_path / "run")
+    printed(index, "search", ".", "--queries", tmp_path / "q.tsv", "-o", tmp_path / "run")
     line = (tmp_path / "run").read_text().splitlines()[0]
     assert line.split()[:4] + line.split()[5:] == ["q%201", "Q0", "my%20call", "1", "cesura"]
     with pytest.raises(cesura.CesuraError, match="holds the queries"):
@@ -52,7 +52,7 @@ def test_an_audio_query_is_transcribed(index, monkeypatch):
         "cesura.tasks.transcribe.transcribe",
         lambda *given, **options: calls.append((given, options)) or heard,
     )
-    assert command("search", index, "question.wav", "--model", "en-acoustic").startswith("my call")
+    assert printed(index, "search", ".", "question.wav", "--model", "en-acoustic").startswith("my call")
     assert calls == [((Path("question.wav"),), {"model": "en-acoustic", "language": "en"})]
     assert cesura.search(index, "question.wav") is not None
     assert len(calls) == 1  # A string is never taken for a file.

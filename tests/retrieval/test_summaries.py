@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 import pytest
-from commands import command
+from commands import printed
 
 import cesura
 from cesura.formats.display.readable import shown_tokens
@@ -179,7 +179,7 @@ def test_every_feature_has_a_coefficient(tmp_path):
 
 def test_the_command(tmp_path):
     path = write(tmp_path, ["=SUM(A1) is the formula for the harbour budget.", *MEETING])
-    run = partial(command, "summarize", path)
+    run = partial(printed, tmp_path, "summarize", path)
     summary = cesura.summarize(path)
     assert run().splitlines() == summary["text"].to_list()
     assert run("--times").startswith("[0:00:00] A: =SUM(A1) is")

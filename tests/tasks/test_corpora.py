@@ -2,7 +2,7 @@ import json
 
 import polars as pl
 import pytest
-from commands import command
+from commands import printed
 from transcripts import WORDS, csv, put, timed
 
 from cesura import CesuraError, check, export, read
@@ -181,8 +181,8 @@ def test_what_is_not_a_transcript_is_never_read_as_words(tmp_path, name, content
 
 def test_the_commands(tmp_path, run):
     put(tmp_path / "call.csv", csv([*WORDS, ("Bo", -0.1, 0.2, "[cough]")]))
-    assert "negative times" in command("import", tmp_path / "call.csv", "-o", tmp_path / "corpus")
-    counts = json.loads(command("check", tmp_path / "corpus", "--json"))
+    assert "negative times" in printed(tmp_path, "import", "call.csv", "-o", "corpus")
+    counts = json.loads(printed(tmp_path, "check", "corpus", "--json"))
     assert (counts["words"], counts["speakers"], counts["other_tokens"]) == (5, 2, {"noise": 1})
     lines = run("export", "-", "-o", "/dev/stdout", stdin="a b\n").stdout.splitlines()
     assert lines[0].startswith("conversation,speaker,start,end,word,")
