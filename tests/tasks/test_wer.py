@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from commands import printed
 
-from cesura import CesuraError, wer
+from cesura import CesuraError, lattice, wer
 
 REF = {"a-1": "the cat sat", "a-2": "", "b-1": "on the mat"}
 HYP = {"a-1": "The bat sat.", "a-2": "uh", "b-1": "on [noise] mat"}
@@ -186,6 +186,6 @@ def test_the_result_of_lattice_is_a_side_and_a_side_without_ids_is_named(tmp_pat
         '{"id": "u1", "ref": "a b", "hyps": [{"text": "a c"}]}\n'
         '{"id": "u2", "ref": "d e", "hyps": [{"text": "d e"}]}'
     )
-    assert cesura.wer(lists, cesura.lattice(lists))["wer"] == 25
-    with pytest.raises(cesura.CesuraError, match="the hypothesis: has no ids"):
-        cesura.wer({"u1": "a b", "u2": "d e"}, ["a c", "d e"])
+    assert wer(lists, lattice(lists))["wer"] == 25
+    with pytest.raises(CesuraError, match="the hypothesis: has no ids"):
+        wer({"u1": "a b", "u2": "d e"}, ["a c", "d e"])
