@@ -58,7 +58,10 @@ def demo(output: PathLike, model_name: PathLike = "en") -> dict[str, Any]:
     )
     sides = corpus.audio.sort("speaker").select("speaker", "path", "channel").rows()
     tracks = {speaker: channel_tracks(path, channel, causal=False) for speaker, path, channel in sides}
-    figures = {"look_ahead": model.look_ahead, "helped": cut(heard - unheard, corpus.conversation_ids).helped}
+    figures: dict[str, Any] = {
+        "look_ahead": model.look_ahead,
+        "helped": cut(heard - unheard, corpus.conversation_ids).helped,
+    }
     summary = figures | {"perplexities": perplexities, "model": Path(model_name).name, "kind": model.kind}
     summary["hears"] = _hears(model, corpus, heard, unheard)
     summary["shift"] = np.median(np.abs([corpus.starts - given.starts, corpus.ends - given.ends]))
