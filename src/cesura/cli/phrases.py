@@ -41,7 +41,7 @@ def train_phrases(
     no_prosody: options.NoProsody = False,
 ) -> Result:
     """Learn phrases, with word classes and labelled events in them, and an n-gram over them."""
-    return train_and_save("phrases", **locals() | {"tags": _tags(tags)})
+    return train_and_save("phrases", **dict[str, Any](locals(), tags=_tags(tags)))
 
 
 def _phrase_lines(result: dict[str, Any]) -> str:
