@@ -144,7 +144,7 @@ def test_what_cannot_be_written_is_explained(model, tmp_path, name, columns, mes
 
 
 def test_the_bundled_model_is_small_and_credits_its_corpora(model):
-    assert (Path(cesura.__file__).parent / "bundled" / "en-events.cesura").stat().st_size < 8e6
+    assert (Path(cesura.__file__).parent / "bundled" / "en-events.cesura").stat().st_size < 7.5e6
     assert "AMI Consortium" in cesura.info(model)["training"]["note"]
     assert any("sentence" in line for line in model.tree_lines())
 
