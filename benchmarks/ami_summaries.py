@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-import polars as pl
 from lxml import etree
 
 import cesura
@@ -95,6 +94,6 @@ def meetings(split):
     folder = work(f"ami-summaries-{split}")
     if not folder.exists():
         corpus = cesura.read(data("ami") / f"{split}.txt")
-        names = pl.Series([path.name.split(".")[0] for path in (data("ami") / "abstractive").iterdir()])
-        cesura.import_corpus(corpus.select(names), folder)
+        names = {path.name.split(".")[0] for path in (data("ami") / "abstractive").iterdir()}
+        cesura.import_corpus(corpus.select(names.intersection(corpus.conversations)), folder)
     return [Meeting(part.conversations[0], part) for part in Parts(cesura.read(folder))]

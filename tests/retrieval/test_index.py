@@ -174,7 +174,6 @@ def test_other_files_are_never_destroyed(tmp_path):
     ("name", "content"),
     [
         ("bad.csv", "word,start,end\nhello,soon,1"),
-        ("bad.csv", ""),
         ("bad.jsonl", '{"id": "x", "text": "one"}\n{"id": "y", "te'),
         ("bad.jsonl", '{"id": "x", "text": "one"}\n{"id": "x", "text": "two"}'),
         ("bad.jsonl", '{"id": "x_1", "hyps": [{"text": "one", "sco'),

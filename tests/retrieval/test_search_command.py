@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 from commands import printed
+from transcripts import put
 
 import cesura
 from cesura.formats.documents import holds_documents, read_documents
@@ -103,3 +104,14 @@ def test_a_name_that_the_recogniser_misspelt_is_found(data, tmp_path):
     hit = cesura.search(tmp_path / "index", '"Bobby Griffin"')[0]
     assert [hit.text[begin:end] for begin, end in hit.marks] == ["BOBBY GRIFFEN"]
     assert 0.5 < hit.confidence < 1
+
+
+def test_a_folders_empty_files_are_passed_over_and_no_file_takes_anothers_words(tmp_path):
+    cues = put(tmp_path / "calls/cues/call.srt", "1\n00:00:00,000 --> 00:00:01,000\ngeese\n")
+    first = put(tmp_path / "calls/call.csv", "start,end,word\n0,1,ducks\n")
+    put(tmp_path / "calls/empty.ctm", "")
+    assert cesura.index(tmp_path / "calls", tmp_path / "index")["added"] == 2
+    notes = put(tmp_path / "notes.csv", "conversation,word\ncall,swans\n")
+    with pytest.raises(cesura.CesuraError, match="rename"):
+        cesura.index([first, cues, notes], tmp_path / "other")
+    assert cesura.Index(tmp_path / "other").corpus("cues/call").words["word"].to_list() == ["geese"]

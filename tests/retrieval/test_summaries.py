@@ -186,6 +186,8 @@ def test_the_command(tmp_path):
     assert json.loads(run("--json"))["sentences"] == summary.to_dicts()
     run("-o", tmp_path / "out.csv")
     assert pl.read_csv(tmp_path / "out.csv")["text"][0].startswith("'=SUM")
+    run("-o", "each/{conversation}.txt")
+    assert (tmp_path / "each" / f"{path.stem}.txt").read_text() == run()
     for output in (path, tmp_path / "out.pdf"):
         with pytest.raises(cesura.CesuraError):
             run("-o", output)

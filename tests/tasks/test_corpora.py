@@ -1,10 +1,13 @@
 import json
 
+import numpy as np
 import polars as pl
 import pytest
+import soundfile
 from commands import printed
 from transcripts import WORDS, csv, put, timed
 
+import cesura
 from cesura import CesuraError, check, export, read
 from cesura.corpus.build import build_corpus
 from cesura.formats.assembly.recognise import recognise
@@ -66,6 +69,7 @@ def test_export_never_replaces_its_input(tmp_path):
     for source, target in [
         (table, table),
         (table.parent, table),
+        (read(table.parent).select("call"), table),
         (tmp_path / "corpus", tmp_path / "corpus/tokens.parquet"),
     ]:
         with pytest.raises(CesuraError, match="being read"):
@@ -128,6 +132,58 @@ def test_a_folder_gives_each_recordings_best_transcript(tmp_path):
     corpus = read([tmp_path, tmp_path / "deep" / ".." / "a.json"])
     assert corpus.words["word"].to_list() == ["json", "ctm"]
     assert "passed over, to be read only if named: 2" in corpus.repairs[0]
+
+
+def test_cesuras_own_tables_in_a_folder_are_not_read_again(tmp_path):
+    corpus = read(put(tmp_path / "call.csv", csv()))
+    for _ in range(2):
+        cesura.features(tmp_path, tmp_path / "words.csv")
+        cesura.summarize(tmp_path, output=tmp_path / "summaries.jsonl")
+    put(tmp_path / "hits.csv", "query,recording,score,confidence,start,end,text\n1,call,1,,0,1,bye\n")
+    assert read(tmp_path).tokens.equals(corpus.tokens)
+    put(tmp_path / "mine.csv", "conversation,speaker,start,end,text\nother,A,0,1,hello there\n")
+    assert read(tmp_path).conversations == ["call", "other"]
+    with pytest.raises(CesuraError, match="being read"):
+        export(tmp_path, tmp_path / "mine.csv")
+
+
+def test_a_mix_of_languages_is_not_taken_for_english(tmp_path):
+    for name, language in {"a": "en-GB", "b": "English", "c": "ca"}.items():
+        put(tmp_path / f"{name}.json", {"language": language, "segments": [{"text": "em dic"}]})
+    assert read([tmp_path / "a.json", tmp_path / "b.json"]).language == "en"
+    mixed = read(tmp_path)
+    assert mixed.language == "mul"
+    assert f"ca in {tmp_path / 'c.json'}" in mixed.repairs[0]
+    assert read(tmp_path, language="ca").language == "ca"
+
+
+def test_a_corpus_neither_ignores_options_nor_selects_nothing(tmp_path, awkward):
+    english = read(awkward, language="en")
+    assert (english.language, english.words.filter(kind="filler")["word"].to_list()) == ("en", ["um"])
+    with pytest.raises(CesuraError, match="give those options to `read`"):
+        cesura.features(awkward, audio=tmp_path)
+    with pytest.raises(CesuraError, match="no conversation 'nope'"):
+        awkward.select(["007", "nope"])
+
+
+def test_a_recording_is_found_however_its_accents_are_stored(tmp_path):
+    soundfile.write(tmp_path / "Zoe\u0301.wav", np.zeros(8000), 8000)
+    assert read(put(tmp_path / "Zo\u00e9.csv", csv(WORDS[:1]))).has_audio
+
+
+def test_check_counts_the_rest_and_names_what_it_passed_over(tmp_path):
+    for name, content in {"a.csv": csv(), "b.json": '{"word": "cut', "c.ctm": ""}.items():
+        put(tmp_path / name, content)
+    with pytest.raises(CesuraError, match=r"b\.json.*starting at '.*hold 5 words") as caught:
+        check(tmp_path)
+    assert "c.ctm" in caught.value.finished["repairs"][0]
+
+
+def test_training_on_ids_gets_a_warning(tmp_path, caplog):
+    cesura.train("ngram", put(tmp_path / "plain.txt", "a b\nc d\ne f\n"))
+    assert "--format kaldi" not in caplog.text
+    cesura.train("ngram", put(tmp_path / "refs.txt", "u_1 a b\nu_2 c d\nu_3 e f\n"))
+    assert "--format kaldi" in caplog.text
 
 
 def test_files_never_share_a_conversation_by_accident(tmp_path):

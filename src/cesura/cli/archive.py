@@ -27,13 +27,13 @@ def summarize(
     ] = None,
 ) -> Result:
     """Pick the sentences that say the most, without their disfluencies, for each recording."""
-    from cesura.formats.display.summary_text import summary_text, summary_writer
+    from cesura.formats.display.summary_text import summary_text
     from cesura.tasks.summarize import summarize
 
-    write = summary_writer(output, bool(times)) if output else None
-    summary = summarize(corpus, words, query=query, method=method, **read.options)
-    if write:
-        write(summary)
+    summary = summarize(
+        corpus, words, query=query, method=method, output=output, times=bool(times), **read.options
+    )
+    if output:
         return None
     text = summary_text(summary, sys.stdout.isatty() if times is None else times)
     return {"text": text, "sentences": summary.to_dicts()}

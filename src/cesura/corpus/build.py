@@ -1,8 +1,10 @@
 """From whatever a reader found to a sound `Corpus`."""
 
+from dataclasses import replace
+
 import polars as pl
 
-from cesura.corpus.spelling import language_code
+from cesura.corpus.spelling import fillers, language_code
 from cesura.corpus.table import AUDIO, PHONES, TOKENS, UTTERANCES, Corpus
 from cesura.corpus.times import estimate_times, keep_onsets_in_order, mend_times
 from cesura.corpus.utterances import first_rows, order_utterances, split_streams
@@ -87,6 +89,16 @@ def corpus_rows(corpus: Corpus) -> pl.DataFrame:
     """Rows from which `build_corpus` makes the same corpus again."""
     utterances = corpus.utterances.select("name", "after_join", "prompt")[corpus.tokens["utterance"]]
     return corpus.tokens.hstack(utterances).with_columns(language=pl.lit(corpus.language))
+
+
+def in_language(corpus: Corpus, language: str) -> Corpus:
+    """With that language's fillers."""
+    if language_code(language) == corpus.language:
+        return corpus
+    kind = pl.col("kind").replace("filler", "word")
+    kind = pl.when(pl.col("word").is_in(fillers(language))).then(pl.lit("filler")).otherwise(kind)
+    tokens = corpus.tokens.with_columns(kind=kind.cast(TOKENS["kind"]))
+    return replace(corpus, tokens=tokens, language=language_code(language))
 
 
 def as_rows(tokens: pl.DataFrame) -> pl.DataFrame:

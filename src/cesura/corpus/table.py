@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from cesura.runtime.arrays import Bools, Floats, Ints
+from cesura.runtime.errors import CesuraError
 
 WORD_KINDS = ("word", "filler", "fragment")
 KINDS = (*WORD_KINDS, "unknown_speech", "laughter", "breath", "lip_smack", "noise")
@@ -78,6 +80,7 @@ class Corpus:
     audio: pl.DataFrame = field(default_factory=AUDIO.to_frame)
     language: str = "en"
     repairs: tuple[str, ...] = ()  # what reading had to mend, for `check`
+    sources: tuple[Path, ...] = ()  # what it was read from, which no output may replace
 
     def __len__(self) -> int:
         return self.words.height
@@ -130,9 +133,12 @@ class Corpus:
     def has_audio(self) -> bool:
         return not self.audio.is_empty()
 
-    def select(self, conversations: Iterable[str]) -> "Corpus":
+    def select(self, conversations: str | Iterable[str]) -> "Corpus":
         """The named conversations, in this corpus's order."""
-        return self._with_tokens(self.tokens.filter(pl.col("conversation").is_in(list(conversations))))
+        names = [conversations] if isinstance(conversations, str) else list(conversations)
+        if unknown := set(names).difference(self.utterances["conversation"].unique()):
+            raise CesuraError(f"the corpus has no conversation {min(unknown)!r}; see its `conversations`")
+        return self._with_tokens(self.tokens.filter(pl.col("conversation").is_in(names)))
 
     def filter(self, positions: Bools | slice) -> "Corpus":
         """The words at the chosen positions, without the noises between them."""
@@ -143,7 +149,8 @@ class Corpus:
         utterances = self.utterances[tokens["utterance"].unique(maintain_order=True)]
         kept = pl.col("conversation").is_in(utterances["conversation"].unique().implode())
         tokens = tokens.with_columns(pl.col("utterance").rle_id())
-        return Corpus(tokens, utterances, self.phones.filter(kept), self.audio.filter(kept), self.language)
+        phones, audio = self.phones.filter(kept), self.audio.filter(kept)
+        return Corpus(tokens, utterances, phones, audio, self.language, sources=self.sources)
 
     @staticmethod
     def concat(parts: Sequence["Corpus"]) -> "Corpus":
@@ -160,4 +167,5 @@ class Corpus:
             pl.concat(part.audio for part in parts).unique(maintain_order=True),
             parts[0].language,
             tuple(repair for part in parts for repair in part.repairs),
+            tuple(dict.fromkeys(source for part in parts for source in part.sources)),
         )

@@ -3,14 +3,15 @@
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cesura.corpus.counts import count_contents
 from cesura.corpus.parts import subcorpora
 from cesura.corpus.table import Corpus
-from cesura.formats.assembly.discover import discover
-from cesura.formats.assembly.overwriting import refuse_transcripts
+from cesura.formats.assembly.discover import Found, discover
+from cesura.formats.assembly.overwriting import refuse_among, refuse_transcripts
 from cesura.formats.transcripts.registry import format_to_write, module_of
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.failures import name_bad_files, partial_path
@@ -19,7 +20,7 @@ from cesura.runtime.progress import track
 
 Source = Corpus | PathLike | Iterable[PathLike]
 
-_EACH = "{conversation}"
+EACH = "{conversation}"
 
 
 def read(
@@ -31,22 +32,40 @@ def read(
     format: str | None = None,
     encoding: str | None = None,
 ) -> Corpus:
-    """Read any mix of transcript files, folders and imported corpora. A `Corpus` is returned as it is.
+    """Read any mix of transcript files, folders and imported corpora. A `Corpus` is not read again.
 
     `audio` is a folder of recordings, if they do not lie beside the transcripts; `speakers` is an RTTM file
     or a folder of them; `language` picks the fillers. `format` and `encoding` override what is recognised.
     """
-    if isinstance(source, Corpus):
+    if not isinstance(source, Corpus):
+        return _read_found(
+            discover(corpus_paths(source), format, encoding), audio, speakers, language, encoding
+        )
+    if audio or speakers:
+        raise CesuraError("a Corpus has its recordings and speakers already; give those options to `read`")
+    if not language:
         return source
-    found = discover(corpus_paths(source), format, encoding)
+    from cesura.corpus.build import in_language
+
+    return in_language(source, language)
+
+
+def _read_found(
+    found: Found,
+    audio: PathLike | None = None,
+    speakers: PathLike | None = None,
+    language: str | None = None,
+    encoding: str | None = None,
+) -> Corpus:
     first, *others = found.formats
     if first.is_dir() and not (others or audio or speakers or language):
-        return module_of("parquet").load(first)
-    from cesura.formats.assembly.assemble import assemble
+        corpus = module_of("parquet").load(first)
+    else:
+        from cesura.formats.assembly.assemble import assemble
 
-    return assemble(
-        found, Path(audio) if audio else None, Path(speakers) if speakers else None, language, encoding
-    )
+        audio, speakers = (Path(given) if given else None for given in (audio, speakers))
+        corpus = assemble(found, audio, speakers, language, encoding)
+    return replace(corpus, sources=tuple(path.absolute() for path in found.formats))
 
 
 def _read_what_can_be(source: Source, reading: dict[str, Any]) -> tuple[Corpus, list[CesuraError]]:
@@ -63,8 +82,9 @@ def _read_what_can_be(source: Source, reading: dict[str, Any]) -> tuple[Corpus, 
         bad = bad_files(found.formats, audio and Path(audio), encoding)
         if not (bad or found.refused) or len(bad) == len(found.formats):
             raise
-    sound = [path for path in found.formats if path not in bad]
-    return read(sound, **reading), [*found.refused, *bad.values()]
+    found.formats = {path: kind for path, kind in found.formats.items() if path not in bad}
+    options = {key: value for key, value in reading.items() if key != "format"}
+    return _read_found(found, **options), [*found.refused, *bad.values()]
 
 
 def _name_bad_files(errors: list[CesuraError], outcome: str, finished: object) -> None:
@@ -78,7 +98,8 @@ def check(source: Source, **reading: Any) -> dict[str, Any]:
         if not Path(path).is_file():
             raise CesuraError("the corpus's recording is no longer there; give its folder as --audio", path)
     counts = count_contents(corpus)
-    _name_bad_files(errors, "can be read", counts)
+    held = f"{counts['words']:,} words in {counts['conversations']:,} conversations"
+    _name_bad_files(errors, f"can be read, and hold {held}", counts)
     return counts
 
 
@@ -100,7 +121,7 @@ def export(source: Source, path: PathLike, **reading: Any) -> list[Path]:
     """
     write = module_of(format_to_write(Path(path))).write
     corpus, errors = _read_what_can_be(source := _listed(source), reading)
-    if errors and _EACH not in str(path):
+    if errors and EACH not in str(path):
         if is_stream(Path(path)):
             raise errors[0]
         path = partial_path(Path(path))
@@ -126,20 +147,24 @@ def corpus_paths(source: PathLike | Iterable[PathLike], *, optional: bool = Fals
 
 def output_files(corpus: Corpus, path: PathLike) -> dict[Path, Corpus]:
     """The whole corpus in one file; or a file for each conversation, if the name holds `{conversation}`."""
-    return _file_for_each(corpus, str(path)) if _EACH in str(path) else {Path(path): corpus}
+    if EACH not in str(path):
+        return {Path(path): corpus}
+    names = corpus.tokens["conversation"].unique(maintain_order=True).to_list()  # those of only noises too
+    return dict(zip(file_for_each(names, path), subcorpora(corpus, ([name] for name in names)), strict=True))
 
 
-def _file_for_each(corpus: Corpus, pattern: str) -> dict[Path, Corpus]:
-    """Unlike `corpus.conversations`, this counts those that hold only noises."""
-    names, targets = corpus.tokens["conversation"].unique(maintain_order=True).to_list(), {}
-    for name, part in zip(names, subcorpora(corpus, ([name] for name in names)), strict=True):
-        target = Path(pattern.replace(_EACH, re.sub(r'^\.|[\x00-\x1f/\\:*?"<>|]', "_", name)))
+def file_for_each(conversations: Iterable[str], pattern: PathLike) -> dict[Path, str]:
+    targets = {}
+    for name in conversations:
+        target = Path(str(pattern).replace(EACH, re.sub(r'^\.|[\x00-\x1f/\\:*?"<>|]', "_", name)))
         if target in targets:
             raise CesuraError(f"would hold {name!r} and another conversation; rename one of them", target)
-        targets[target] = part
+        targets[target] = name
     return targets
 
 
 def refuse_inputs(source: Source, targets: Iterable[Path], reading: dict[str, Any]) -> None:
-    if not isinstance(source, Corpus):
+    if isinstance(source, Corpus):
+        refuse_among(source.sources, targets)
+    else:
         refuse_transcripts(corpus_paths(source), targets, reading)

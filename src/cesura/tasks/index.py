@@ -15,7 +15,7 @@ from cesura.retrieval.update import Update, locked
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.failures import last_error, name_bad_files
 from cesura.runtime.files import PathLike
-from cesura.tasks.corpora import corpus_paths
+from cesura.tasks.corpora import corpus_paths, read
 from cesura.tasks.index_arrivals import Arrivals
 from cesura.tasks.index_batches import Recipe
 from cesura.tasks.index_rivals import rival_batches
@@ -43,7 +43,8 @@ def index(
         reading | {key: Path(reading[key]).absolute() for key in reading.keys() & {"audio", "speakers"}}
     )
     if isinstance(source, Corpus):
-        batches, language = corpus_batches(source, None), source.language
+        corpus = read(source, **reading)
+        batches, language = corpus_batches(corpus, None), corpus.language
     elif isinstance(source, NBestLists):
         from cesura.tasks.hypotheses import read_hypotheses
 

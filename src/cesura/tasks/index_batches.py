@@ -97,7 +97,7 @@ class Recipe:
             built.origin = good = Transcripts([])
             pieces = list(self._read(batch.groups, good, built.errors))
             if pieces:
-                yield _with_sources(Contents.concat(pieces), batch.paths)
+                yield Contents.concat(pieces)
         elif isinstance(batch.recordings, Corpus):
             yield _with_sources(intake.of_corpus(batch.recordings), [batch.path] if batch.path else [])
         else:
@@ -112,7 +112,7 @@ class Recipe:
                 errors.append(corpus)
             else:
                 good.groups.extend(some)
-                yield intake.of_corpus(corpus)
+                yield _with_sources(intake.of_corpus(corpus), Transcripts(some).paths)
 
 
 def grouped(paths: Iterable[Path]) -> list[list[Path]]:

@@ -13,7 +13,6 @@ import numpy as np
 from cesura.corpus.parts import Parts
 from cesura.corpus.table import Corpus
 from cesura.formats.assembly.discover import discover
-from cesura.formats.assembly.recognise import EMPTY
 from cesura.formats.documents import holds_documents, read_documents
 from cesura.formats.parsing.file_names import bare_name, stem
 from cesura.retrieval.contents import SEGMENT_WORDS
@@ -70,10 +69,7 @@ class Sources:
             self.transcripts[file] = _likely_words(file, kind)
             if kind in ("json", "parquet") and (file.is_file() or file.is_dir()):
                 self._declaring.append(file)
-        passed = list(filterfalse(is_spare, found.passed_over))
-        empty = [file for file in passed if file.is_file() and not file.stat().st_size]
-        self.errors += (CesuraError(EMPTY, file) for file in empty)
-        if names := [str(file) for file in passed if file not in empty]:
+        if names := [str(file) for file in filterfalse(is_spare, found.passed_over)]:
             shown = ", ".join(names[:_MOST_NAMED]) + ", ..." * (len(names) > _MOST_NAMED)
             log.warning("files passed over, to be read only if named: %d (%s)", len(names), shown)
 

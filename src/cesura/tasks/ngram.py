@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from cesura.corpus.vocabulary import Vocabulary
 from cesura.formats.assembly.discover import discover
+from cesura.formats.parsing.text_lines import first_tokens, look_like_ids
 from cesura.lm.ngram.memory import BYTES_PER_THREAD, parse_size
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.ngram.pruning import pruned
@@ -57,6 +58,8 @@ def train_ngram(
         corpus = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
     with jobs(min(job_count(), bound // BYTES_PER_THREAD) if bound else job_count()):
         if isinstance(corpus, list) and is_plain_text(files := corpus_files(corpus, format, encoding)):
+            if not format:
+                _warn_of_ids(files)
             return fit_text(_blocks(files, encoding), listed or vocab_size, recipe, bound)
         from cesura.tasks.corpora import read
 
@@ -65,6 +68,15 @@ def train_ngram(
         corpus = read(corpus, format=format, encoding=encoding)
         listed = listed or Vocabulary.most_frequent(corpus, vocab_size, min_count=recipe.min_word_count)
         return fit_corpus(corpus, listed, recipe, bound)
+
+
+def _warn_of_ids(files: Iterable[Path]) -> None:
+    if path := next(filter(Path.is_file, files), None):
+        openers = first_tokens(path)
+        if len(set(openers)) == len(openers) > 2 and look_like_ids(openers):
+            log.warning(
+                "%s: its lines open with what look like ids; to leave them out, give --format kaldi", path
+            )
 
 
 def corpus_files(paths: Iterable[PathLike], format: str | None, encoding: str | None) -> dict[Path, str]:

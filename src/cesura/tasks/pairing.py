@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cesura.formats.alternatives import keyed_text
 from cesura.formats.alternatives.keyed_text import Texts
 from cesura.formats.parsing.file_names import bare_name, stem
+from cesura.formats.parsing.text_lines import first_tokens, look_like_ids
 from cesura.hypotheses.words import Splitter, Words
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.progress import log
@@ -78,18 +78,18 @@ def _settle(*sides: Side) -> None:
             if side.kind not in (*TEXT_FORMATS, "text"):
                 raise CesuraError(f"{side}: a pipe's format cannot be told in advance; give --format")
     unsure = [side for side in sides if side.kind == "text"]
-    openings = [keyed_text.first_tokens(side.path) for side in unsure if side.path and side.path.is_file()]
+    openings = [first_tokens(side.path) for side in unsure if side.path and side.path.is_file()]
     if not openings:
         return
     if others := [side for side in sides if side.kind != "text"]:
         names = others[0].texts.names
         keyed = names is not None and not set(openings[0]).isdisjoint(names)
-        keyed |= others[0].kind in ("kaldi", "trn", "lists") and keyed_text.look_like_ids(openings[0])
+        keyed |= others[0].kind in ("kaldi", "trn", "lists") and look_like_ids(openings[0])
     else:
         distinct = all(len(set(tokens)) == len(tokens) for tokens in openings)
         shuffled = distinct and openings[0] != openings[-1] and set(openings[0]) == set(openings[-1])
         named = any(side.path and bare_name(side.path) == "text" for side in unsure)
-        keyed = shuffled or named or any(map(keyed_text.look_like_ids, openings))
+        keyed = shuffled or named or any(map(look_like_ids, openings))
     for side in unsure:
         side.kind = "kaldi" if keyed else "lines"
 

@@ -20,8 +20,6 @@ from cesura.runtime.text import read_text
 Form = Callable[[str], str]
 _TAGS = re.compile(r"(?<=[^\\]);.*")
 _CHOICES = re.compile(r"\{.*\}|[{}]")
-_ID_LIKE = re.compile(r"[\d_]|\w[-/.:]\w")
-_SHARE_OF_IDS = 0.9
 
 
 @dataclass(frozen=True)
@@ -32,15 +30,6 @@ class Texts:
     names: list[str] | None = None  # None if the texts are known only by their order
     speakers: list[str | None] | None = None
     recordings: list[str] | None = None
-
-
-def first_tokens(path: Path) -> list[str]:
-    """Of the lines that the file opens with."""
-    return re.findall(r"(?m)^[ \t]*([^ \t\n]+)", opening_of(path))
-
-
-def look_like_ids(tokens: list[str]) -> bool:
-    return sum(bool(_ID_LIKE.search(token)) for token in tokens) > _SHARE_OF_IDS * len(tokens)
 
 
 def looks_like_trn(path: Path) -> bool:

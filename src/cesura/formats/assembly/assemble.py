@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from cesura.corpus.build import arrange, conform, settle
+from cesura.corpus.spelling import language_code
 from cesura.corpus.table import AUDIO, WORD_KINDS, Corpus
 from cesura.formats.assembly.discover import Found
 from cesura.formats.assembly.gather import gather
@@ -18,6 +19,7 @@ from cesura.runtime.errors import CesuraError
 from cesura.runtime.progress import log
 
 _MOST_WARNINGS = 8  # `check` lists them all
+_MULTILINGUAL = "mul"  # ISO 639-2. Under one language's name, its models would cut the others' real words.
 
 
 def assemble(
@@ -32,6 +34,8 @@ def assemble(
         )
     language = language or min(rows["language"].drop_nulls().mode(), default="en")
     rows = settle(rows, language, repairs)
+    if mix := _mix_of_languages(rows):
+        language, repairs = _MULTILINGUAL, [mix, *repairs]
     if not rows["kind"].is_in(WORD_KINDS).any():
         raise CesuraError("holds no words; give a transcript with words in it", next(iter(found.formats)))
     known = recordings.relocate(transcript.audio)
@@ -61,6 +65,23 @@ def try_reading(formats: dict[Path, str], recordings: Recordings, encoding: str 
     transcript = gather(formats, recordings, encoding)
     rows = settle(transcript.tokens, "en", [])
     attach_audio(rows, voices_of(rows), transcript.audio, recordings, locate(transcript.listed, recordings))
+
+
+def _mix_of_languages(rows: pl.DataFrame) -> str | None:
+    """A note, if the conversations declare several."""
+    codes = {name: language_code(name) for name in rows["language"].drop_nulls().unique()}
+    if len(set(codes.values())) < 2:
+        return None
+    language = pl.col("language")
+    declared = rows.select("conversation", "file", language.replace(codes)).drop_nulls("language")
+    talks = declared.group_by("conversation", maintain_order=True).agg(
+        pl.first("file"), language.mode().min()
+    )
+    firsts = talks.unique("language", keep="first", maintain_order=True)
+    if firsts.height < 2:
+        return None
+    examples = ", ".join(f"{code} in {file}" for _, file, code in firsts.head(3).rows())
+    return f"several languages ({examples}), so none is assumed; take them apart, or give --language"
 
 
 def _omissions(found: Found, voices: pl.DataFrame, audio: pl.DataFrame, recordings: Recordings) -> list[str]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from cesura.formats.assembly.derived import derived_tables
 from cesura.formats.assembly.recognise import EMPTY, MANIFEST, NXT_FOLDERS, UnreadableFormat, recognise
 from cesura.formats.parsing.file_names import bare_name, is_recording, opening_of, stem
 from cesura.formats.transcripts.registry import ELAN_ROW, FORMATS, format_of_name
@@ -63,7 +64,9 @@ def transcripts_in(folder: Path, format: str | None, passed_over: list[Path]) ->
         formats, refusals = dict.fromkeys(wanted, format), list[CesuraError]()
     else:
         formats, refusals = _recognise_all(named)
-        formats = _best_of_each(formats, named)
+        if derived := derived_tables(best := _best_of_each(formats, named)):
+            best = _best_of_each({path: formats[path] for path in formats if path not in derived}, named)
+        formats = best
         stems = {(path.parent, stem(path)) for path in formats}
         passed_over += [
             path for path in named if path not in formats and (path.parent, stem(path)) not in stems

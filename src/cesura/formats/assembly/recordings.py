@@ -1,6 +1,7 @@
 """Finding recordings by name, beside their transcripts or in a folder of audio."""
 
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import takewhile
@@ -38,7 +39,7 @@ class Recordings:
     def find(self, stems: Iterable[str], transcript: str) -> Path | None:
         """The recording with the first of these stems that has one, whatever its case."""
         index = self._index_for(transcript)
-        matches = next((index[stem.lower()] for stem in stems if stem.lower() in index), None)
+        matches = next((index[key] for key in map(_key, stems) if key in index), None)
         if matches is None or len(matches) == 1:
             return matches[0] if matches else None
         closeness = {match: _shared_folder_names(Path(transcript).absolute(), match) for match in matches}
@@ -50,7 +51,7 @@ class Recordings:
         return min(closest, key=lambda match: AUDIO_SUFFIXES.index(match.suffix.lower()))
 
     def unreadable(self, stem: str, transcript: str) -> list[Path]:
-        return self._index_for(transcript).get(stem.lower() + _UNREAD, [])
+        return self._index_for(transcript).get(_key(stem) + _UNREAD, [])
 
     def relocate(self, audio: pl.DataFrame) -> pl.DataFrame:
         """An imported corpus's table of audio, with each file that `place` holds found there."""
@@ -90,10 +91,15 @@ def _shared_folder_names(one: Path, other: Path) -> int:
     return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
+def _key(name: str) -> str:
+    """macOS may write an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
 def _index(files: Iterable[Path]) -> Index:
     index = defaultdict(list)
     for file in files:
-        name = file.name.lower()
+        name = _key(file.name)
         if name.endswith(AUDIO_SUFFIXES):
             index[name].append(file)  # Some tools name a transcript call.wav.json.
             index[name.rpartition(".")[0]].append(file)

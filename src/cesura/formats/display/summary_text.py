@@ -1,6 +1,5 @@
 """Summaries as plain text, or as a table."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
@@ -21,9 +20,13 @@ def summary_text(summary: pl.DataFrame, times: bool) -> str:
     return "\n".join(lines.to_series()).lstrip("\n")
 
 
-def summary_writer(path: Path, times: bool) -> Callable[[pl.DataFrame], None]:
+def check_summary_name(path: Path) -> None:
+    if path.suffix.lower() not in (".txt", *TABLE_SUFFIXES) and not is_stream(path):
+        raise CesuraError(f"the name's ending picks the format; use .txt, {', '.join(TABLE_SUFFIXES)}", path)
+
+
+def write_summary(summary: pl.DataFrame, path: Path, times: bool) -> None:
     if path.suffix.lower() in TABLE_SUFFIXES:
-        return lambda summary: write_table(summary, path)
-    if path.suffix.lower() == ".txt" or is_stream(path):
-        return lambda summary: save_text(summary_text(summary, times) + "\n", path)
-    raise CesuraError(f"the name's ending picks the format; use .txt, {', '.join(TABLE_SUFFIXES)}", path)
+        write_table(summary, path)
+    else:
+        save_text(summary_text(summary, times) + "\n", path)

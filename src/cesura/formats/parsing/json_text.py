@@ -58,7 +58,10 @@ def lenient_values(text: str, path: PathLike, line: int | None = None) -> list[A
     except ValueError as error:
         fault = str(error)
         if isinstance(error, json.JSONDecodeError):
-            fault, line = f"{error.msg} at {text[error.pos :][:20]!r}", line or error.lineno
+            fault, line = (
+                f"{error.msg.removesuffix(' at')} at {text[error.pos :][:20]!r}",
+                line or error.lineno,
+            )
         raise CesuraError(
             f"is cut short or is not JSON ({fault}); copy or export it again", path, line
         ) from None
