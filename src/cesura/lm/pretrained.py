@@ -138,7 +138,9 @@ class _Reading:
             "position_ids": np.array([tree.depths]) + self.cached,
             "attention_mask": np.where(seen, np.float32(0), np.finfo(np.float32).min)[None, None],
         }
-        tensors = {name: torch.as_tensor(array, device=network.device) for name, array in inputs.items()}
+        tensors: dict[str, Any] = {
+            name: torch.as_tensor(array, device=network.device) for name, array in inputs.items()
+        }
         renamed = "cache" in inspect.signature(network.base_model.forward).parameters  # in later versions
         tensors["cache" if renamed else "past_key_values"] = cache
         self._answer(network.base_model(**tensors, use_cache=True).last_hidden_state[0])

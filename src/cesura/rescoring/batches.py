@@ -47,7 +47,9 @@ def batches(lists: Alternatives, recordings: pl.DataFrame, language: str, words:
     sizes = np.diff(lists.words.bounds[lists.bounds])[order] + 1
     firsts = np.flatnonzero(np.diff(talks, prepend=-1))
     firsts = firsts[np.diff((np.cumsum(sizes) - sizes)[firsts] // words, prepend=-1) > 0]
-    blind = replace(lists, utterances=lists.utterances.with_columns(ref=pl.lit(None, str)), lattices=None)
+    blind = replace(
+        lists, utterances=lists.utterances.with_columns(ref=pl.lit(None, pl.String)), lattices=None
+    )
     for first, stop in pairwise([*firsts, len(order)]):
         chosen = order[first:stop]
         part, rows = (

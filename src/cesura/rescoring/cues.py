@@ -51,7 +51,7 @@ class Evidence:
         inside = (places > 0) & (places < sizes[rows] - 1)
         tokens = np.zeros(len(rows), np.uint64)
         tokens[inside] = self.hashes[self.words.ids]
-        grams = tokens
+        grams: Ints = tokens
         for wanted in (inside, places > 0, places > 1):
             yield rows[wanted], grams[wanted], np.ones(wanted.sum())
             grams = _join(np.roll(grams, 1), tokens)

@@ -1,7 +1,7 @@
 """`rescore`: a better transcript from a recogniser's alternatives."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike as OsPath
 from pathlib import Path
@@ -69,11 +69,11 @@ def rescore(
     given, report = list(given_columns(lists)), None
     tuning, training = (_with_references(source, ref, reading) for source in (tune, rerank))
     opened = {name: open_model(model, no_prosody) for name, model in named.items()}
-    lists, tuning = (own and contenders(own, opened, nbest, beam) for own in (lists, tuning))
+    lists, tuning = contenders(lists, opened, nbest, beam), tuning and contenders(tuning, opened, nbest, beam)
 
     def sheet_of(own: Alternatives, source: Any, used: Mapping[str, Any]) -> Sheet:
-        first = next(iter(_paths([source])), None)
-        return Sheet(own, used, partial(prepared_batches, own, first, used, audio, language_code(language)))
+        cut = partial(prepared_batches, own, _first_path(source), used, audio, language_code(language))
+        return Sheet(own, used, cut)
 
     if tuning is not None:
         from cesura.tasks.rescore_tuning import tuned, with_reranker
@@ -106,17 +106,9 @@ def rescore(
     }
     table = lists.hypotheses.with_columns(first_pass=pl.col("score"), **kept)
     changed = int((winners(totals, lists.bounds) != lists.bounds[:-1]).sum())
-    result = Rescored(
-        lists.utterances,
-        table,
-        None,
-        lists.scale,
-        words=lists.words,
-        weights=chosen,
-        tuning=report,
-        changed=changed,
-    )
-    result = result.rescored(totals)
+    ranked = replace(lists, hypotheses=table).rescored(totals)
+    facts: dict[str, Any] = {"weights": chosen, "tuning": report, "changed": changed}
+    result = Rescored(ranked.utterances, ranked.hypotheses, scale=ranked.scale, words=ranked.words, **facts)
     if output is not None:
         write_hypotheses(result, output)
     return result
@@ -148,6 +140,10 @@ def _paths(sources: Iterable[Any]) -> list[Path]:
     return [Path(path) for group in groups for path in group if isinstance(path, str | OsPath)]
 
 
+def _first_path(source: Any) -> Path | None:
+    return next(iter(_paths([source])), None)
+
+
 def _check_outputs(output: PathLike | None, weights: Any, inputs: list[Any]) -> None:
     """Refuse before the long work what could not be written, or would replace something else."""
     if output is not None:
@@ -177,5 +173,5 @@ def _with_references(
         lists = with_references(lists, ref)
     if (missing := lists.utterances.filter(pl.col("ref").is_null())).height:
         fault = f"has no reference for {missing.height:,} utterance(s), such as {missing['id'][0]}"
-        raise CesuraError(f"{fault}; give each a 'ref', or a file of them with --ref", *_paths([source])[:1])
+        raise CesuraError(f"{fault}; give each a 'ref', or a file of them with --ref", _first_path(source))
     return lists
