@@ -61,3 +61,8 @@ def test_a_lone_bad_file_writes_nothing(recordings):
         cesura.align(recordings / "b.txt", recordings / "words.ctm")
     assert not isinstance(caught.value, cesura.UnfinishedError)
     assert not list(recordings.glob("*.ctm"))
+
+
+def test_an_aligned_corpus_does_not_replace_its_transcript(recordings):
+    with pytest.raises(cesura.CesuraError, match=r"a\.txt"):
+        cesura.export(cesura.align(recordings / "a.txt"), recordings / "a.txt")

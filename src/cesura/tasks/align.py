@@ -112,7 +112,7 @@ def _aligned(corpus: Corpus, model: AcousticSource, failures: Failures, *, only_
     if not files:
         raise CesuraError("no word of the corpus has a recording; check the recordings' names")
     _check_sayable(spelled, acoustic)
-    return align_streams(spelled, files, acoustic, failures)
+    return replace(align_streams(spelled, files, acoustic, failures), sources=corpus.sources)
 
 
 def _check_sayable(corpus: Corpus, model: AcousticModel) -> None:
