@@ -15,7 +15,7 @@ from cesura.lm.events.network import shapes
 from cesura.lm.events.packing import packed, rounded, unpacked
 from cesura.lm.events.streams import streams_of
 from cesura.lm.events.tagger import Tagger
-from cesura.store.records import Record
+from cesura.store.records import Record, write_record
 
 
 @pytest.fixture(scope="module")
@@ -97,3 +97,13 @@ def test_a_conversation_of_unsure_posteriors_gets_a_lower_threshold_and_a_better
     assert np.array_equal(fixed, posteriors >= model.threshold("sentence"))
     assert posteriors[adapted & unsure].min() < 0.25 < 0.4 < posteriors[adapted & ~unsure].min()
     assert f1(adapted) > max(f1(posteriors >= level / 20) for level in range(20)) - 0.01 > f1(fixed)
+
+
+@pytest.mark.parametrize(
+    "tuning", [{"blend": {"comma": [1, 0, 0]}}, {"blend": {"sentence": [1]}}, {"thresholds": {"combined": 3}}]
+)
+def test_a_file_whose_tuning_does_not_fit_is_refused(model, tmp_path, tuning):
+    record = model.to_record()
+    write_record(replace(record, settings=record.settings | {"tuning": tuning}), tmp_path / "m.cesura")
+    with pytest.raises(cesura.CesuraError, match="damaged"):
+        cesura.load(tmp_path / "m.cesura")

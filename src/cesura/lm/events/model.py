@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 import polars as pl
 
-from cesura.corpus.events import STANDARD_EVENTS
+from cesura.corpus.events import FILLED_PAUSE, INTERRUPTIONS, STANDARD_EVENTS
 from cesura.corpus.table import Corpus
 from cesura.corpus.vocabulary import Vocabulary
 from cesura.lm.events.detector import COMBINED, METHODS, TREE, Detector, Hearing, Tuning
 from cesura.lm.events.hidden import HiddenEvents
-from cesura.lm.events.labels import MOST_EVENTS
+from cesura.lm.events.labels import MOST_EVENTS, REPARANDUM
 from cesura.lm.events.lexicon import Lexicon
 from cesura.lm.events.reparanda import REACH
 from cesura.lm.events.sound import PhoneNorms, with_sound
@@ -188,7 +189,7 @@ class EventsModel(NormalisedModel):
     @classmethod
     def from_record(cls, record: Record) -> Self:
         stored, arrays, parts = record.settings, record.arrays, record.parts
-        events, facts = list(stored["events"]), Facts(**stored["facts"])
+        events, facts = msgspec.convert(stored["events"], list[str]), msgspec.convert(stored["facts"], Facts)
         ngram = NgramModel.from_record(parts["ngram"])
         trees = {
             name: Trees.from_record(parts[name]) for name in METHODS if name in parts and name != "tagger"
@@ -203,8 +204,17 @@ class EventsModel(NormalisedModel):
             raise ValueError("the events do not fit the model's parts")
         hidden = HiddenEvents(ngram, len(events))
         vocabulary = Vocabulary(ngram.vocabulary.words[: hidden.words])
-        lexicon = Lexicon(vocabulary, arrays["lengthenings"].reshape(len(vocabulary)), stored["names"])
+        names = msgspec.convert(stored["names"], dict[str, tuple[str, float]])
+        lexicon = Lexicon(vocabulary, arrays["lengthenings"].reshape(len(vocabulary)), names)
         tagger = Tagger.from_record(parts["tagger"]) if "tagger" in parts else None
-        reach, tuning = arrays["reach"].reshape(-1, REACH), Tuning(**stored["tuning"])
+        reach, tuning = (
+            arrays["reach"].reshape(len(INTERRUPTIONS), REACH),
+            msgspec.convert(stored["tuning"], Tuning),
+        )
+        blendable = {*events[1:], FILLED_PAUSE, REPARANDUM} & set(tagger.targets if tagger else ())
+        if not blendable >= tuning.blend.keys() or any(
+            len(weights) != 3 for weights in tuning.blend.values()
+        ):
+            raise ValueError("the blend does not fit the tagger")
         trigram = NgramModel.from_record(parts["reference"]) if "reference" in parts else None
         return cls(Detector(events, lexicon, hidden, reach, trees, tagger, tuning), facts, trigram)

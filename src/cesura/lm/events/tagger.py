@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from cesura.corpus.events import SENTENCE
 from cesura.corpus.vocabulary import UNKNOWN
 from cesura.lm.events.cues import LATER_CUES, TAGGER_CUES, tagger_cues
 from cesura.lm.events.lexicon import Lexicon
@@ -68,13 +70,15 @@ class Tagger:
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        targets, extras = record.settings["targets"], record.settings["extras"]
+        targets, extras = (
+            msgspec.convert(record.settings[name], list[str]) for name in ("targets", "extras")
+        )
         if (version := record.settings.get("version", 1)) == 1:  # one network, without the later cues
             networks = [record.arrays | {"input": np.pad(record.arrays["input"], ((0, LATER_CUES), (0, 0)))}]
         else:
             networks = [unpacked(part.arrays) for part in record.parts.values()]
-        if version > _VERSION or not networks:
-            raise ValueError("the tagger is of an unknown version, or has no network")
+        if version > _VERSION or not networks or SENTENCE not in targets:
+            raise ValueError("the tagger is of an unknown version, or is incomplete")
         words, width = len(networks[0]["table"]) - SHARED_ROWS, len(networks[0]["input_bias"])
         sizes = shapes(max(words, UNKNOWN + 1), TAGGER_CUES + 2 * len(extras), width, len(targets))
         shaped = [{n: each[n].astype(np.float32).reshape(sizes[n]) for n in sizes} for each in networks]

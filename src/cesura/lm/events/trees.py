@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import msgspec
 import numpy as np
 
 from cesura.runtime.arrays import Bools, Floats, Ints
@@ -64,9 +65,8 @@ class Trees:
     @classmethod
     def from_record(cls, record: Record) -> Self:
         """The kernel does not check its indices, so refuse arrays that would lead it astray."""
-        trees = cls(
-            record.settings["cues"], *(np.asarray(record.arrays[n], kind) for n, kind in _ARRAYS.items())
-        )
+        cues = msgspec.convert(record.settings["cues"], list[str])
+        trees = cls(cues, *(np.asarray(record.arrays[n], kind) for n, kind in _ARRAYS.items()))
         count, inner = len(trees.nodes), np.flatnonzero(trees.nodes[:, 0] != LEAF)
         sound = (
             (trees.nodes.shape, trees.thresholds.shape) == ((count, 4), (count,))
