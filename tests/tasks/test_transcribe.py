@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from commands import printed
 
 import cesura
 from cesura.formats.ctc_files import read_labels
@@ -23,21 +24,9 @@ def scores(tmp_path):
     return tmp_path
 
 
-def test_scores_become_a_transcript_lists_and_lattices(scores, run):
-    run(
-        "transcribe",
-        ".",
-        "--labels",
-        "vocab.json",
-        "--nbest",
-        3,
-        "-o",
-        "a.ctm",
-        "-o",
-        "a.jsonl",
-        "--lattices",
-        "l",
-    )
+def test_scores_become_a_transcript_lists_and_lattices(scores):
+    outputs = ("-o", "a.ctm", "-o", "a.jsonl", "--lattices", "l")
+    printed(scores, "transcribe", ".", "--labels", "vocab.json", "--nbest", 3, *outputs)
     words = cesura.read(scores / "a.ctm").words
     assert words.filter(conversation="long")["start"].to_list() == pytest.approx(range(120))
     lists = [json.loads(line) for line in (scores / "a.jsonl").open()]
@@ -80,6 +69,12 @@ def test_without_the_extra_the_message_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr("cesura.acoustic.pretrained.find_spec", lambda _: None)
     with pytest.raises(cesura.CesuraError, match=r"pip install '\.\[neural\]'"):
         cesura.transcribe(SAMPLE.with_suffix(".mp3"))
+
+
+def test_an_option_that_whisper_lacks_is_refused_before_the_default_model_is_fetched(monkeypatch):
+    monkeypatch.setattr("cesura.tasks.recognisers.model_folder", pytest.fail)
+    with pytest.raises(cesura.CesuraError, match="--lm does not apply to Whisper"):
+        cesura.transcribe(SAMPLE.with_suffix(".mp3"), lm="en")
 
 
 def test_pickled_weights_are_never_opened(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from cesura.formats.ctc_files import read_scores
 from cesura.hypotheses.hypothesis import Hypothesis
 from cesura.hypotheses.lattice import Lattice
 from cesura.hypotheses.paths import best_paths
+from cesura.lm.protocol import Model
 from cesura.runtime.arrays import Seconds
 from cesura.runtime.errors import CesuraError
 from cesura.tasks.ctc_decoder import ctc_decoder, search_with
@@ -65,11 +66,8 @@ class _Scores(Recogniser):
         self._decoder = ctc_decoder(labels, **options)
 
     def pieces(self, path: Path, channels: str) -> Iterator[Piece]:
-        scores, alphabet, seconds = (
-            as_matrix(read_scores(path)),
-            self._decoder.alphabet,
-            self._decoder.frame_seconds,
-        )
+        scores = as_matrix(read_scores(path))
+        alphabet, seconds = self._decoder.alphabet, self._decoder.frame_seconds
         alphabet.check_columns(scores.shape[1])
         for span in cut_scores(scores, alphabet.blank, int(self.longest / seconds)):
             yield Piece(scores[span], 1 / seconds, span.start * seconds, None, span == slice(0, len(scores)))
@@ -109,8 +107,7 @@ class _Hmm(Recogniser):
             raise CesuraError(
                 "an HMM needs the words that it may hear; give an n-gram from `train ngram` as --lm"
             )
-        words = load("en" if lm is None else lm)
-        words = (words.reference or words) if lm is None else words
+        words = cast(Model, load("en").reference) if lm is None else load(lm)
         network_for = partial(hmm_network, self._model, events=events)
         self._search = search_with(words, network_for, HMM_SETTINGS.but(**settings))
 
@@ -162,20 +159,25 @@ class _Whisper(Recogniser):
 def open_recogniser(model: Any, of_scores: bool, options: dict[str, Any], *, rivals: bool) -> Recogniser:
     """Every kind accepts `language`, for its fillers. Without `rivals`, a lattice holds one path."""
     kind: Any = _Scores if of_scores else _Hmm
-    model = DEFAULT_MODEL if model is None and not of_scores else model
+    if model is None and not of_scores:
+        _check_options(_Whisper, options)  # before the download
+        model = DEFAULT_MODEL
     if not of_scores and isinstance(model, str | Path):
         if str(model).startswith(HUB) or Path(model).is_dir():
             model = model_folder(str(model))
             kind = _Whisper if model_type(model) == "whisper" else _Ctc
         elif not (Path(model).exists() or Path(model).suffix == ".cesura") and "/" in str(model):
             raise CesuraError(f"does not exist; for a model on Hugging Face, write {HUB}{model}", model)
+    _check_options(kind, options)
+    options = options if rivals else {"lattice_beam": 0.0} | options
+    own = {name: value for name, value in options.items() if name in kind.options and name != "lattices"}
+    return kind(model, **own)
+
+
+def _check_options(kind: type[Recogniser], options: dict[str, Any]) -> None:
     if foreign := [name for name in options if name not in (*kind.options, "language")]:
         option = "--" + foreign[0].replace("_", "-")
         raise CesuraError(f"{option} does not apply to {kind.name}; leave it out, or choose another --model")
-    options = options if rivals else {"lattice_beam": 0.0} | options
-    return kind(
-        model, **{name: options[name] for name in kind.options if name in options and name != "lattices"}
-    )
 
 
 def _from_lattice(lattice: Lattice, count: int) -> Heard:
