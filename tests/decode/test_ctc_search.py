@@ -8,6 +8,7 @@ import pytest
 
 import cesura
 from cesura.corpus.vocabulary import END, UNKNOWN
+from cesura.decode import search
 from cesura.tasks.ctc_decoder import ctc_decoder
 
 WIDE = {"beam": 1e4, "max_active": 10**6, "lattice_beam": 1e4, "lm_weight": 0.7, "word_penalty": -0.4}
@@ -87,7 +88,7 @@ def test_an_unknown_word_is_spelled_timed_and_charged(ngram):
 
 
 def test_scores_may_be_logits_probabilities_or_a_batch_of_one(ngram):
-    scores, decoder = random_scores(1, 30, LETTERS), ctc_decoder(LETTERS, ngram)
+    scores, decoder = random_scores(1, 15, LETTERS), ctc_decoder(LETTERS, ngram)
     forms = (scores + 7, np.exp(scores), scores[None], np.asfortranarray(scores))
     assert {decoder.text(form) for form in forms} == {decoder.text(scores)}
     assert decoder.text(scores[:0]) == ""
@@ -97,9 +98,13 @@ def test_upper_case_labels_and_an_unnamed_blank(ngram):
     assert ctc_decoder([" ", "A", "B"], ngram).text(clear("ab|bab")[:, [1, 2, 3, 0]]) == "ab bab"
 
 
-def test_buffers_that_grow_give_the_same_result(ngram):
-    scores, decoder = random_scores(2, 300, LETTERS), ctc_decoder(LETTERS, ngram, beam=25, max_active=3000)
-    assert decoder.nbest(scores) == decoder.nbest(scores)
+def test_buffers_that_grow_give_the_same_result(ngram, monkeypatch):
+    scores, decoder = random_scores(2, 12, LETTERS), ctc_decoder(LETTERS, ngram)
+    roomy = decoder.nbest(scores)
+    monkeypatch.setattr(search, "_FIRST_ROOM", 16)
+    monkeypatch.setattr(search, "_room", search._Room())
+    assert decoder.nbest(scores) == roomy
+    assert min(search._room.sizes) > 16
 
 
 def test_sound_that_stops_inside_a_word_keeps_the_words_before(ngram):

@@ -4,11 +4,10 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
+from commands import printed
 from planted import paused_dialogue, write_words
-from typer.testing import CliRunner
 
 import cesura
-from cesura.cli import app
 from cesura.corpus.build import build_corpus
 from cesura.corpus.vocabulary import BEGIN, END
 from cesura.lm.forest.model import ForestModel
@@ -65,9 +64,10 @@ def test_breaks_find_a_planted_pause_unless_they_are_masked(models):
 
 
 @pytest.mark.parametrize("options", [{}, {"layout": "timing"}], ids=["breaks", "windows"])
-def test_changing_the_future_leaves_a_causal_score_alone(options):
-    model, talk = trained(**options), TEST.select(TEST.conversations[:1])
+def test_changing_the_future_leaves_a_causal_score_alone(models, options):
+    model, talk = trained(**options) if options else models["breaks"], TEST.select(TEST.conversations[:1])
     assert not model.look_ahead
+    before = model.score(talk)
     for position in (40, 41, 203):
         onset = talk.starts[position]
         later = [
@@ -75,10 +75,7 @@ def test_changing_the_future_leaves_a_causal_score_alone(options):
             for n in ("start", "end")
         ]
         words = pl.when(pl.col("start") > onset).then(pl.lit("w9")).otherwise("word").alias("word")
-        before, after = (
-            model.score(talk),
-            model.score(replace(talk, tokens=talk.tokens.with_columns(*later, words))),
-        )
+        after = model.score(replace(talk, tokens=talk.tokens.with_columns(*later, words)))
         assert np.array_equal(before.words[: position + 1], after.words[: position + 1])
         assert not np.allclose(before.words, after.words)
 
@@ -123,13 +120,22 @@ def test_the_sum_over_breaks_equals_brute_force(form, trees):
     )
 
 
-def test_a_seed_fixes_the_forest_whatever_the_jobs():
+def test_eval_prints_the_joint_perplexity_where_there_are_breaks(models, tmp_path):
+    cesura.save(models["tuples-kn"], tmp_path / "m.cesura")
+    write_words(TEST, tmp_path / "timed.csv")
+    (tmp_path / "plain.txt").write_text("w0 w1\n")
+    assert "joint perplexity" in printed(tmp_path, "eval", "m.cesura", "timed.csv")
+    assert "joint perplexity" not in printed(tmp_path, "eval", "m.cesura", "plain.txt")
+
+
+def test_a_seed_fixes_the_forest_whatever_the_jobs(models):
     def scores(jobs, seed):
         with cesura.jobs(jobs):
             return trained(seed=seed).score(TEST).words
 
-    assert np.array_equal(scores(1, 5), scores(3, 5))
-    assert not np.array_equal(scores(1, 5), scores(1, 6))
+    alone = scores(1, 5)
+    assert np.array_equal(alone, scores(3, 5))
+    assert not np.array_equal(alone, models["breaks"].score(TEST).words)
 
 
 def test_rivals_hear_their_own_times_and_not_each_other(models):
@@ -145,9 +151,7 @@ def test_rivals_hear_their_own_times_and_not_each_other(models):
 
 def test_four_lines_train_and_mix_through_the_command(tmp_path):
     (tmp_path / "text.txt").write_text("a car\na bike\nthe car\nthe <unk> bus\n")
-    CliRunner().invoke(
-        app, ["train", "forest", f"{tmp_path}/text.txt", "-o", f"{tmp_path}/m.cesura", "--trees", "3"]
-    )
+    printed(tmp_path, "train", "forest", "text.txt", "-o", "m.cesura", "--trees", 3)
     mixture = cesura.mix([tmp_path / "m.cesura", cesura.train("ngram", TEST)], weights=[1, 1])
     assert mixture.distribution(cesura.read(tmp_path / "text.txt"), range(9)).sum(axis=1) == pytest.approx(
         1, 1e-5

@@ -1,10 +1,9 @@
 import numpy as np
 import polars as pl
 import pytest
-from typer.testing import CliRunner
+from commands import printed
 
 import cesura
-from cesura.cli import app
 from cesura.corpus.background import CLASSES, event_stream, event_tags
 from cesura.corpus.build import build_corpus
 
@@ -109,9 +108,5 @@ def test_a_corpus_without_events_gains_nothing_by_them():
 
 def test_the_command_reports_on_four_lines(tmp_path):
     (tmp_path / "a.txt").write_text("uh a car\na [cough] bike\nthe car\nthe bus\n")
-    lines = (
-        CliRunner()
-        .invoke(app, ["event-report", str(tmp_path / "a.txt"), "--tag", "[cough]=breath"])
-        .stdout.splitlines()
-    )
+    lines = printed(tmp_path, "event-report", "a.txt", "--tag", "[cough]=breath").splitlines()
     assert [line.split()[:2] for line in lines if line.endswith("[cough]")] == [["breath", "1"]]

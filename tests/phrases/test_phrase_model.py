@@ -3,12 +3,11 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
-from typer.testing import CliRunner
+from commands import printed
 
 import cesura
 from cesura.acoustic.lexicon import LETTERS, Lexicon
 from cesura.acoustic.model import SILENCES, AcousticModel
-from cesura.cli import app
 from cesura.corpus.build import build_corpus
 from cesura.corpus.vocabulary import BEGIN, END
 from cesura.decode.hmm import hmm_network
@@ -85,8 +84,13 @@ def test_distributions_are_normalised_and_agree_with_a_saved_models_scores(optio
     assert 1 - found[:, END] == pytest.approx(np.exp(scores.going_on), abs=1e-4)
 
 
-def test_it_learns_phrases_with_classes_and_events_and_beats_the_word_bigram():
-    kept, dropped = (cesura.train("phrases", TRAIN, dev=DEV, events=mode) for mode in ("keep", "drop"))
+@pytest.fixture(scope="module")
+def kept():
+    return cesura.train("phrases", TRAIN, dev=DEV)
+
+
+def test_it_learns_phrases_with_classes_and_events_and_beats_the_word_bigram(kept):
+    dropped = cesura.train("phrases", TRAIN, dev=DEV, events="drop")
     learned = kept.phrases["phrase"]
     assert all(
         learned.str.contains(part, literal=True).any()
@@ -99,10 +103,9 @@ def test_it_learns_phrases_with_classes_and_events_and_beats_the_word_bigram():
     assert cesura.predict(dropped, "you have to", top=1)["next"][0]["word"] == "pay"
 
 
-def test_a_later_event_leaves_earlier_scores_alone():
-    model = cesura.train("phrases", TRAIN, dev=DEV)
+def test_a_later_event_leaves_earlier_scores_alone(kept):
     plain, breathy = (
-        model.score(corpus_of([f"i want to call {end}"])).words for end in ("now", "[breath] now")
+        kept.score(corpus_of([f"i want to call {end}"])).words for end in ("now", "[breath] now")
     )
     assert np.array_equal(plain[:4], breathy[:4])
     assert plain[4] > breathy[4] + 2
@@ -119,11 +122,8 @@ def test_a_class_file_lends_tiny_text_its_unseen_words(tmp_path):
 
 def test_the_commands_train_and_list(tmp_path):
     cesura.export(TRAIN, tmp_path / "text.csv")
-    model = str(tmp_path / "m.cesura")
-    assert (
-        CliRunner().invoke(app, ["train", "phrases", str(tmp_path / "text.csv"), "-o", model]).exit_code == 0
-    )
-    assert "[breath] please" in CliRunner().invoke(app, ["phrases", model]).stdout
+    printed(tmp_path, "train", "phrases", "text.csv", "-o", "m.cesura")
+    assert "[breath] please" in printed(tmp_path, "phrases", "m.cesura")
 
 
 @pytest.fixture(scope="module")

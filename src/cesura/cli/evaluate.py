@@ -20,6 +20,8 @@ def _show_evaluation(result: dict[str, Any]) -> str:
         "word perplexity": f"{result['word_perplexity']:.2f}",
         "looks ahead": "yes: it hears the prosody after each word" if result["look_ahead"] else "no: causal",
     }
+    if joint := result.get("joint_perplexity"):
+        lines["joint perplexity"] = f"{joint:.2f} (words, utterance ends and breaks)"
     if result["cut"] is not None:
         low, high = result["cut_interval"]
         lines |= {

@@ -45,9 +45,8 @@ def train_phrases(
 
 
 def _phrase_lines(result: dict[str, Any]) -> str:
-    return (
-        "\n".join(f"{row['count']:7}  {row['phrase']}" for row in result["phrases"]) or "It has no phrases."
-    )
+    lines = [f"{row['count']:7}  {row['phrase']}" for row in result["phrases"]]
+    return "\n".join(lines) or "It has no phrases."
 
 
 @command("phrases", show=_phrase_lines)
@@ -63,9 +62,8 @@ def list_phrases(model: options.ModelName) -> Result:
 
 def _report_lines(result: dict[str, Any]) -> str:
     def cells(values: Any, width: int) -> str:
-        return "".join(
-            f"{'-' if x is None else f'{x:.3f}' if isinstance(x, float) else x:>{width}}" for x in values
-        )
+        shown = (f"{value:.3f}" if isinstance(value, float) else value for value in values)
+        return "".join(f"{'-' if value is None else value:>{width}}" for value in shown)
 
     measures = ("count", "I", "G", "KL")
     lines = [f"{result['words']:,} words in {result['utterances']:,} utterances. Measures are in bits.", ""]
@@ -74,9 +72,8 @@ def _report_lines(result: dict[str, Any]) -> str:
         lines.append(f"{name:18}{cells(map(row.get, measures), 8)}  {' '.join(row['tags'])}".rstrip())
     headings = ("H(W)", "H(W'|d)", "G", "H(W|d)", "I", "phrases", "with events")
     lines += ["", f"{'':14}{cells(headings, 12)}"]
-    lines += [
-        f"{name.replace('_', ' '):14}{cells(row.values(), 12)}" for name, row in result["entropy"].items()
-    ]
+    for name, row in result["entropy"].items():
+        lines.append(f"{name.replace('_', ' '):14}{cells(row.values(), 12)}")
     return "\n".join(lines)
 
 

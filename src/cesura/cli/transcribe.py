@@ -35,7 +35,7 @@ def transcribe(
             " [default: hf:openai/whisper-small]"
         ),
     ] = None,
-    lm: Annotated[str | None, typer.Option(help="The n-gram of the search: a model or ARPA file.")] = None,
+    lm: Annotated[str | None, typer.Option(help="The search's n-gram, ARPA file or phrase model.")] = None,
     nbest: Annotated[
         int | None, typer.Option(help="Write this many hypotheses to the output ending in .jsonl.")
     ] = None,
@@ -86,11 +86,7 @@ def transcribe(
 
 
 def _show_systems(result: dict[str, Any]) -> str:
-    return aligned_lines({name: _without(facts, "sweep") for name, facts in result["systems"].items()})
-
-
-def _without(facts: dict[str, Any], key: str) -> dict[str, Any]:
-    return {name: value for name, value in facts.items() if name != key}
+    return aligned_lines({name: facts | {"sweep": None} for name, facts in result["systems"].items()})
 
 
 @command("background", show=_show_systems)

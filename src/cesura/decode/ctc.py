@@ -6,12 +6,12 @@ import numpy as np
 
 from cesura.acoustic.ctc import OPENER, Alphabet
 from cesura.corpus.vocabulary import MARKERS, UNKNOWN, Vocabulary
-from cesura.decode.network import GAP, SPELLED, Builder, Network, PrefixTree, integers
+from cesura.decode.network import GAP, SPELLED, Builder, Network, PrefixTree, integers, unigram_model
 from cesura.decode.search import Settings
 from cesura.lm.ngram.model import NgramModel
-from cesura.lm.ngram.trie import Trie
 from cesura.runtime.arrays import Floats, Ints
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.ragged import owners_of, runs
 
 CTC_SETTINGS = Settings(lm_weight=0.3, word_penalty=-1.0, beam=14.0, max_active=300, lattice_beam=10.0)
 UNKNOWN_RATE = 0.02
@@ -20,8 +20,7 @@ _FEWEST_SPELLED = 0.2  # of the n-gram's unigram probability
 
 def no_language_model() -> NgramModel:
     """Every word is unknown, and costs nothing."""
-    size = len(MARKERS)
-    return NgramModel(Vocabulary(()), Trie.from_levels([np.arange(size)], [np.zeros(size)], [], []))
+    return unigram_model(Vocabulary(()), np.zeros(len(MARKERS)))
 
 
 def ctc_network(alphabet: Alphabet, ngram: NgramModel, unknown_rate: float = UNKNOWN_RATE) -> Network:
@@ -30,7 +29,7 @@ def ctc_network(alphabet: Alphabet, ngram: NgramModel, unknown_rate: float = UNK
         raise CesuraError(f"--unknown-rate must lie from 0 to 1, not {unknown_rate}")
     builder = Builder()
     start, before_word, after_word = fans = builder.fans(3)
-    gates = builder.gates(fans)
+    _, _, word_end = gates = builder.gates(fans)
     _add_gaps(builder, alphabet, fans, gates)
     openings = [start, before_word] if alphabet.separator is not None else [start, after_word]
 
@@ -45,7 +44,7 @@ def ctc_network(alphabet: Alphabet, ngram: NgramModel, unknown_rate: float = UNK
     for fan in openings:
         builder.arcs(fan, labels[sources == 0])
     steps, ended = _matches(targets, tree.ends)
-    builder.exits(labels[steps], entries[ended], entries[ended], gates[2])
+    builder.exits(labels[steps], entries[ended], entries[ended], word_end)
 
     letter_scores = _letter_scores(alphabet, columns[np.unique(targets, return_index=True)[1]])
     if unknown_rate or not spellings:
@@ -59,9 +58,8 @@ def ctc_network(alphabet: Alphabet, ngram: NgramModel, unknown_rate: float = UNK
         for fan, chosen in ((loop, goes_on), *((fan, opens) for fan in openings)):
             builder.arcs(fan, spelled[chosen], language=letter_scores[pieces[chosen]])
         may_end = np.array([piece != OPENER for piece in alphabet.pieces])
-        builder.exits(
-            spelled[may_end], SPELLED, UNKNOWN, gates[2], language=rate - ngram.trie.logprobs[UNKNOWN]
-        )
+        correction = rate - ngram.trie.logprobs[UNKNOWN]
+        builder.exits(spelled[may_end], SPELLED, UNKNOWN, word_end, language=correction)
 
     # Unknown words are written in the case of the known ones.
     case = ngram.vocabulary.case if spellings and ngram.vocabulary.case else str
@@ -71,11 +69,11 @@ def ctc_network(alphabet: Alphabet, ngram: NgramModel, unknown_rate: float = UNK
 
 def _add_gaps(builder: Builder, alphabet: Alphabet, fans: Ints, gates: Ints) -> None:
     """Blanks may lie anywhere. Where there is a separator, at least one lies between two words."""
-    start, _, after_word = fans
+    (start, _, after_word), (_, gap_end, word_end) = fans, gates
     waiting, parted = builder.fans(2)
     blank = builder.states(alphabet.blank, waiting)
     builder.arcs(after_word, blank)
-    builder.exits(blank, *GAP, gates[2])
+    builder.exits(blank, *GAP, word_end)
     if alphabet.separator is None:
         builder.arcs(start, blank)
         return
@@ -83,7 +81,7 @@ def _add_gaps(builder: Builder, alphabet: Alphabet, fans: Ints, gates: Ints) -> 
     builder.arcs([after_word, waiting], gap[0])
     builder.arcs(start, gap)
     builder.arcs(parted, gap)
-    builder.exits(gap, *GAP, gates[1])
+    builder.exits(gap, *GAP, gap_end)
 
 
 def _spellings(alphabet: Alphabet, ngram: NgramModel) -> tuple[Ints, list[str]]:
@@ -119,8 +117,7 @@ def _matches(left: Ints, right: Ints) -> tuple[Ints, Ints]:
     """Every pair of places at which the two arrays hold the same value."""
     order = np.argsort(left, kind="stable")
     low, high = (np.searchsorted(left[order], right, side) for side in ("left", "right"))
-    places = np.repeat(np.arange(len(right)), high - low)
-    return order[low[places] + np.arange(len(places)) - np.searchsorted(places, places)], places
+    return order[runs(low, high - low)], owners_of(high - low)
 
 
 def _letter_scores(alphabet: Alphabet, columns: Ints) -> Floats:

@@ -39,9 +39,9 @@ def hmm_network(model: AcousticModel, ngram: NgramModel, events: str = "model") 
 
     # A row for each path: its units, word, n-gram entry, acoustic and language scores, and look-ahead.
     unigrams, share = ngram.trie.logprobs, _LOOP_SCORE - log(len(looping) or 1)
-    rows = [((unit,), *GAP, _SILENCE_SCORE, 0.0, 0.0) for unit in SILENCES]
-    rows += [(units, entry, entry, 0.0, 0.0, unigrams[entry]) for entry, units in said]  # type: ignore[misc]
-    rows += [(units, word, NO_ENTRY, 0.0, share, share) for word, units in enumerate(looping, len(words))]  # type: ignore[misc]
+    rows: list[tuple] = [((unit,), *GAP, _SILENCE_SCORE, 0.0, 0.0) for unit in SILENCES]
+    rows += [(units, entry, entry, 0.0, 0.0, unigrams[entry]) for entry, units in said]
+    rows += [(units, word, NO_ENTRY, 0.0, share, share) for word, units in enumerate(looping, len(words))]
     pronunciations, labels, entries, acoustic, language, ahead = zip(*rows, strict=True)
     paths = [tuple(model.states(units)) for units in pronunciations]
     tree = PrefixTree.of(paths, np.array(ahead), ())
@@ -53,9 +53,8 @@ def hmm_network(model: AcousticModel, ngram: NgramModel, events: str = "model") 
     columns = integers(prefix[-1] for prefix in prefixes)
     parents = integers(tree.positions[prefix[:-1]] for prefix in prefixes)
     leaving = np.append(0, model.log_leave[columns])
-    builder.arcs(
-        parents, builder.states(columns, fans[1:], model.log_stay[columns], tree.ahead[1:]), leaving[parents]
-    )
+    states = builder.states(columns, fans[1:], model.log_stay[columns], tree.ahead[1:])
+    builder.arcs(parents, states, leaving[parents])
     builder.exits(tree.ends, labels, entries, gate, leaving[tree.ends] + acoustic, language)
     return Network(*builder.arrays(), [*words, *looping.values()], collapses=False)
 

@@ -7,8 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from cesura.corpus.vocabulary import Vocabulary
 from cesura.hypotheses.lattice import NO_WORD
+from cesura.lm.ngram.model import NgramModel
+from cesura.lm.ngram.trie import Trie
 from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.ragged import bounds_of
 
 NO_COLUMN = NO_ENTRY = -1
 SPELLED = -2  # as an exit's word: whatever the states on the way spelled
@@ -116,6 +120,11 @@ class PrefixTree:
         return cls(positions, np.append(0.0, ahead), integers(positions[each] for each in spellings))
 
 
+def unigram_model(vocabulary: Vocabulary, logprobs: Floats) -> NgramModel:
+    """All that a network needs of a language model."""
+    return NgramModel(vocabulary, Trie.from_levels([np.arange(len(logprobs))], [logprobs], [], []))
+
+
 def integers(values: Iterable[int]) -> Ints:
     return np.fromiter(values, np.int64)
 
@@ -132,5 +141,5 @@ def _records(dtype: np.dtype, *columns: np.ndarray) -> np.ndarray:
 
 
 def _grouped(dtype: np.dtype, owners: Ints, count: int, *columns: np.ndarray) -> tuple[np.ndarray, Ints]:
-    bounds = np.append(0, np.cumsum(np.bincount(owners, minlength=count)))
+    bounds = bounds_of(np.bincount(owners, minlength=count))
     return _records(dtype, *columns)[np.argsort(owners, kind="stable")], bounds

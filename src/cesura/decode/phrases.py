@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from cesura.corpus.vocabulary import UNKNOWN, Vocabulary
-from cesura.decode.network import NO_ENTRY, Network
+from cesura.decode.network import NO_ENTRY, Network, unigram_model
 from cesura.decode.search import Search, Settings
 from cesura.lm.ngram.model import NgramModel
-from cesura.lm.ngram.trie import ABSENT, Trie
+from cesura.lm.ngram.trie import ABSENT
 from cesura.lm.phrases.model import PhraseModel
 
 
@@ -25,9 +25,7 @@ def phrase_search(
     # The tree looks ahead by the words' own unigrams, since some words are seen only inside phrases.
     unigrams = marked.trie.logprobs[tokens.of[members]] + tokens.shares[members]
     unigrams[UNKNOWN + 1 : size] = model.trigram.trie.logprobs[UNKNOWN + 1 : size]
-    network = network_for(
-        NgramModel(vocabulary, Trie.from_levels([np.arange(len(members))], [unigrams], [], []))
-    )
+    network = network_for(unigram_model(vocabulary, unigrams))
 
     scored = network.exits["entry"] != NO_ENTRY
     member = members[network.exits["entry"]]

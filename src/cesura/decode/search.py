@@ -97,14 +97,10 @@ class Search:
         frames = np.append(junctions["frame"][nodes[:-1]], len(scores))
         words, labels, spelling = self._words(links, letters)
         language = links["language"] + spelling
-        acoustic = (
-            links["score"] - settings.lm_weight * language - settings.word_penalty * (labels != NO_WORD)
-        )
-        sources, targets = ends.reshape(2, -1)
-        weights = (settings.lm_weight, settings.word_penalty)
-        return Lattice(
-            start + frames * frame_seconds, sources, targets, labels, words, acoustic, language, *weights
-        )
+        weight, penalty = settings.lm_weight, settings.word_penalty
+        acoustic = links["score"] - weight * language - penalty * (labels != NO_WORD)
+        times, (sources, targets) = start + frames * frame_seconds, ends.reshape(2, -1)
+        return Lattice(times, sources, targets, labels, words, acoustic, language, weight, penalty)
 
     def _run(self, scores: Floats) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         network, settings, room, used = self.network, self.settings, _room, np.zeros(4, np.int64)

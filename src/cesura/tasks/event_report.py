@@ -28,8 +28,9 @@ def event_report(
 
     Phrases are chosen on `dev`, or a tenth of the corpus. Entropies are in bits, on `test` or else on that.
     """
-    (corpus, dev), test = read_both(corpus, dev), None if test is None else read(test)
-    labels, parts = event_tags(corpus, tags or {}), [part for part in (corpus, dev, test) if part is not None]
+    corpus, dev = read_both(corpus, dev)
+    parts = [read(part) for part in (corpus, dev, test) if part is not None]
+    labels = event_tags(corpus, tags or {})
     numbers = number_words(pl.concat(part.words["word"] for part in parts), corpus.language)
     whole, *more = (event_stream(part, labels, numbers) for part in parts)
     streams = [*held_apart(corpus, whole), *more] if dev is None else [whole, *more]

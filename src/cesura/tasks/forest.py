@@ -42,21 +42,19 @@ def train_forest(
 
     `breaks` is their number of levels, or 0 for none. Text that had to be held out always rejoins the counts.
     """
-    masked = [
-        name.strip() for each in ([mask] if isinstance(mask, str) else mask or ()) for name in each.split(",")
-    ]
+    masks = [mask] if isinstance(mask, str) else mask or ()
+    masked = [name.strip() for each in masks for name in each.split(",")]
     settings = Settings(order, trees, joint, masked, bins, add_dev or dev is None, seed)
-    wants_breaks = bool(breaks or break_labels or classifier or joint)
+    wants_breaks, wants_windows = bool(breaks or break_labels or classifier or joint), layout is not None
     conflicts = {
-        "--no-prosody leaves no breaks or windows to use": no_prosody
-        and (wants_breaks or layout is not None),
+        "--no-prosody leaves no breaks or windows to use": no_prosody and (wants_breaks or wants_windows),
         "--breaks 0 leaves no breaks to use": breaks == 0 and wants_breaks,
         "breaks come from --break-labels or from --classifier, not both": break_labels and classifier,
-        "a --joint model reads only words, so it takes no --layout": joint and layout is not None,
+        "a --joint model reads only words, so it takes no --layout": joint and wants_windows,
     }
     if fault := next((fault for fault, found in conflicts.items() if found), None):
         raise CesuraError(f"{fault}; leave one of these options out")
-    corpus, dev = read_splits(corpus, dev, timed=not no_prosody and (layout is not None or not break_labels))
+    corpus, dev = read_splits(corpus, dev, timed=not no_prosody and (wants_windows or not break_labels))
     train, held_out = training_splits(corpus, dev)
     windows = Layout(()) if layout is None else usable_layout(layout, corpus, dev, look_ahead=look_ahead)
     source = None
@@ -69,14 +67,13 @@ def train_forest(
     if not trees and not joint:
         source, windows = None, Layout(())
         log.info("With no trees and no --joint, this is a Kneser-Ney model of the words")
-    return fit_forest(
-        train, held_out, Vocabulary.most_frequent(corpus, vocab_size), settings, source, windows
-    )
+    vocabulary = Vocabulary.most_frequent(corpus, vocab_size)
+    return fit_forest(train, held_out, vocabulary, settings, source, windows)
 
 
 def _labelled(breaks: Breaks, corpus: Corpus, dev: Corpus | None) -> Breaks:
     for name, split in (("the corpus", corpus), ("--dev", dev)):
-        if split is not None and (unknown := breaks.after(split) == breaks.levels).any():
+        if split is not None and (unknown := breaks.unknown(split)).any():
             if unknown.all():
                 remedy = "give a TextGrid tier `breaks`, or a column `break`, with values such as 1, 3p and 4"
                 raise CesuraError(f"{name} has no ToBI break indices; {remedy}")

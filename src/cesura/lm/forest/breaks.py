@@ -16,7 +16,7 @@ from cesura.lm.events.lexicon import Lexicon
 from cesura.lm.events.sound import PhoneNorms, with_sound
 from cesura.lm.events.streams import streams_of
 from cesura.lm.events.trees import Trees, is_timed
-from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.errors import CesuraError
 from cesura.store.records import Record
 
@@ -69,11 +69,12 @@ class Classifier:
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        vocabulary, trees = Vocabulary.from_array(record.arrays["vocabulary"]), record.parts["trees"]
+        vocabulary = Vocabulary.from_array(record.arrays["vocabulary"])
         lexicon = Lexicon(vocabulary, record.arrays["lengthenings"].reshape(len(vocabulary)), {})
-        if len((found := Trees.from_record(trees)).prior) < 2:
+        trees = Trees.from_record(record.parts["trees"])
+        if len(trees.prior) < 2:
             raise ValueError("the classifier knows no sentence ends")
-        return cls(found, lexicon, record.settings["phones"], record.settings["causal"])
+        return cls(trees, lexicon, record.settings["phones"], record.settings["causal"])
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,9 @@ class Breaks:
             return corpus.words.select(levels).to_series().to_numpy()
         posteriors = self.classifier.posteriors(corpus)
         return np.where(np.isnan(posteriors), self.levels, np.searchsorted(self.edges, posteriors))
+
+    def unknown(self, corpus: Corpus) -> Bools:
+        return self.after(corpus) == self.levels
 
     def to_record(self) -> Record:
         if self.classifier is None or self.edges is None:

@@ -46,11 +46,8 @@ class Positions:
 
     @property
     def names(self) -> list[str]:
-        return [
-            *names("word", self.reach),
-            *names("break", self.reach * bool(self.breaks)),
-            *self.layout.names,
-        ]
+        breaks = names("break", self.reach) if self.breaks else []
+        return [*names("word", self.reach), *breaks, *self.layout.names]
 
     @property
     def has_prosody(self) -> bool:
@@ -122,9 +119,9 @@ class Given:
     def to_record(self) -> Record:
         own = self.positions
         settings = {"layout": own.layout.to_json(), "listens": self.listens}
-        parts = {"ladder": self.ladder.to_record()} | (
-            {"breaks": own.breaks.to_record()} if own.breaks else {}
-        )
+        parts = {"ladder": self.ladder.to_record()}
+        if own.breaks:
+            parts["breaks"] = own.breaks.to_record()
         return Record("given", settings, {"edges": own.edges}, parts)
 
     @classmethod

@@ -87,11 +87,8 @@ class Joint:
 
     def _next(self, words: Ints, breaks: Ints, targets: Ints) -> Floats:
         """For each history, P(target, s) for each break s, and then P(</s>)."""
-        histories, levels, ends = (
-            self._histories(words, breaks),
-            self.breaks.levels,
-            np.full_like(targets, END),
-        )
+        histories, levels = self._histories(words, breaks), self.breaks.levels
+        ends = np.full_like(targets, END)
         every = np.broadcast_to(np.arange(levels, dtype=U), (len(targets), levels))
         if self.form == TUPLES:
             wanted = np.column_stack([targets[:, None] * levels + every, ends * levels])

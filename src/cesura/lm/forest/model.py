@@ -27,11 +27,11 @@ class ForestModel(NormalisedModel):
             breaks, layout = core.positions.breaks, core.positions.layout
             self.hears_word = bool(breaks and breaks.hears_next_word)
             self.look_ahead = self.hears_word or layout.looks_ahead
-            wants = {
-                "times": len(layout) or (breaks and breaks.classifier),
-                "audio": any(window.needs_audio for window in layout.windows),
-            }
-            self.needs, self.memory = frozenset(name for name in wants if wants[name]), PACE_WORDS
+            self.memory = PACE_WORDS
+            if len(layout) or (breaks and breaks.classifier):
+                self.needs |= {"times"}
+            if any(window.needs_audio for window in layout.windows):
+                self.needs |= {"audio"}
         self.reference = None if self.hears_word else trigram
 
     def _steps(self, corpus: Corpus) -> Steps:
@@ -51,10 +51,7 @@ class ForestModel(NormalisedModel):
 
     def joint_perplexity(self, corpus: Corpus) -> float | None:
         """Of P(W, S), by word and utterance end. None but for a joint model on a corpus that has breaks."""
-        if (
-            not isinstance(self.core, Joint)
-            or (self.core.breaks.after(corpus) == self.core.breaks.levels).all()
-        ):
+        if not isinstance(self.core, Joint) or self.core.breaks.unknown(corpus).all():
             return None
         steps = self._steps(corpus)
         return perplexity(self.core.log_joint(steps, corpus), len(steps.targets))

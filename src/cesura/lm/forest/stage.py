@@ -120,16 +120,8 @@ class Stage:
 
     def _route(self, tree: Tree, queries: Ints) -> tuple[Ints, Ints, Ints]:
         members, order = np.empty(self.histories.shape[1], U), np.empty(queries.shape[1], U)
-        visits = route(
-            tree[0],
-            tree[1].astype(U),
-            self.histories,
-            queries,
-            self._unseen + 1,
-            np.empty_like(self.histories),
-            members,
-            order,
-        )
+        questions, leaves, scratch = tree[0], tree[1].astype(U), np.empty_like(self.histories)
+        visits = route(questions, leaves, self.histories, queries, self._unseen + 1, scratch, members, order)
         return visits, members, order
 
     @cached_property

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from math import ceil
 
 import numpy as np
 
@@ -40,13 +41,11 @@ def fit_forest(
     ids, bounds = own.ids, own.bounds
     if settings.add_dev:
         ids, bounds = np.append(ids, held.ids), np.append(bounds, len(ids) + held.bounds[1:])
-    trigram, breaks = fit_ids(ids, bounds, vocabulary, Recipe()), breaks and breaks.fitted(train, own.ids)
+    trigram = fit_ids(ids, bounds, vocabulary, Recipe())
     notes = {"order": settings.order, "joint": settings.joint, "masked": list(settings.mask)}
     if breaks:
-        notes |= {
-            "break_levels": breaks.levels,
-            "breaks_from": "classifier" if breaks.classifier else "labels",
-        }
+        breaks, source = breaks.fitted(train, own.ids), "classifier" if breaks.classifier else "labels"
+        notes |= {"break_levels": breaks.levels, "breaks_from": source}
     if breaks and settings.joint:
         return ForestModel(_fit_joint(splits, len(vocabulary), settings, breaks), trigram, notes)
     edges = [quantile_edges(values, settings.bins) for values in measure(train, layout).T]
@@ -97,13 +96,13 @@ def _fit_joint(splits: list[Split], words: int, settings: Settings, breaks: Brea
         plans = [_rungs(settings.kept(names("tuple", reach)), trees)]
     else:
         kept = settings.kept([*names("word", reach), *names("break", reach)])
-        # Kneser-Ney forgets the farthest first: a break before the word that it follows.
-        by_distance = sorted(kept, key=lambda index: (index % reach, index))
-        for_words = _word_rungs(kept, reach, True, trees) if trees else _rungs(by_distance, 0)
-        for_breaks = _rungs([2 * reach, *by_distance], 0)
+        own_word = 2 * reach  # the position that only the ladder of breaks has
         if trees:
-            for_breaks = _rungs([2 * reach], -(-trees // _FEWER_FOR_BREAKS), kept)
-        plans = [for_words, for_breaks]
+            fewer = ceil(trees / _FEWER_FOR_BREAKS)
+            plans = [_word_rungs(kept, reach, True, trees), _rungs([own_word], fewer, kept)]
+        else:  # Kneser-Ney forgets the farthest first: a break before the word that it follows.
+            by_distance = sorted(kept, key=lambda index: (index % reach, index))
+            plans = [_rungs(by_distance, 0), _rungs([own_word, *by_distance], 0)]
     fit = partial(fit_ladder, seed=settings.seed, add_held=settings.add_dev)
     possible = possible_targets(str(settings.joint), words, levels)
     return Joint(breaks, reach, list(map(fit, plans, possible, *(texts(*split) for split in splits))))

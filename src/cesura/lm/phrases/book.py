@@ -16,7 +16,7 @@ from cesura.lm.phrases.unfolding import ALONE, FIRST, Phrase, unfold
 from cesura.lm.protocol import Scores
 from cesura.lm.steps import Steps
 from cesura.runtime.arrays import Floats, Ints
-from cesura.runtime.ragged import runs
+from cesura.runtime.ragged import bounds_of, runs
 from cesura.store.records import Record
 
 LONGEST, MOST_ORDER = 12, 4
@@ -74,7 +74,7 @@ class Phrasebook:
             chain.append(links[chain[-1]])
         marked = ngram.distributions_at(np.column_stack(chain[::-1]))
         marked *= nodes["share"].astype(np.float32)[:, None]
-        marked = np.add.reduceat(marked, np.cumsum(sizes) - sizes)
+        marked = np.add.reduceat(marked, bounds_of(sizes)[:-1])
         rows = marked[:, : self.tokens]
         for column in entries.T[FIRST:]:
             rows[:, column != ABSENT] += marked[:, column[column != ABSENT]]
@@ -95,9 +95,8 @@ class Phrasebook:
         return Steps(units, np.searchsorted(firsts, text.bounds))
 
     def to_record(self) -> Record:
-        return Record(
-            "phrasebook", {"phrases": self.phrases}, self.units.to_arrays() | {"counts": self.counts}
-        )
+        arrays = self.units.to_arrays() | {"counts": self.counts}
+        return Record("phrasebook", {"phrases": self.phrases}, arrays)
 
     @classmethod
     def from_record(cls, record: Record, tokens: int) -> Self:

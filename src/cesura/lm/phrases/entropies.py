@@ -84,9 +84,10 @@ def entropy_row(texts: Texts, *, phrases: bool) -> dict[str, Any]:
 def class_row(texts: Texts, name: str, without: float) -> dict[str, Any]:
     """`without` is the word bigram's H(W). A measure is None where the class is too rare to give it."""
     token, (train, _, test) = texts.words + CLASSES.index(name), texts.keeping(CLASSES)
-    counts = np.bincount(train.targets[train.places[train.ids == token] + 1])
-    if not len(shares := counts[counts > 0] / max(counts.sum(), 1)):
+    following = train.targets[train.places[train.ids == token] + 1]
+    if not len(following):
         return dict.fromkeys(("I", "G", "KL"))
+    shares = np.unique(following, return_counts=True)[1] / len(following)
     return {
         "I": _information(train, test, token, texts.words),
         "G": without - _entropy(*_fitted(texts, [name], 0)) if token in test.ids else None,

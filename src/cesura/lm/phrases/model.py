@@ -40,14 +40,10 @@ class PhraseModel(NormalisedModel):
     def phrases(self) -> pl.DataFrame:
         """What it learned, commonest first: each `phrase`, its `length`, and its `count` in training."""
         names, phrases = self.tokens.names, self.book.phrases
-        columns = {
-            "phrase": pl.Series(
-                [" ".join(names[token] for token in each) for each in phrases], dtype=pl.String
-            ),
-            "length": pl.Series(map(len, phrases), dtype=pl.Int64),
-            "count": np.array(self.book.counts, np.int64),
-        }
-        return pl.DataFrame(columns).sort("count", "phrase", descending=[True, False])
+        texts = [" ".join(names[token] for token in phrase) for phrase in phrases]
+        columns = [texts, list(map(len, phrases)), list(map(int, self.book.counts))]
+        schema = {"phrase": pl.String, "length": pl.Int64, "count": pl.Int64}
+        return pl.DataFrame(columns, schema, orient="col").sort("count", "phrase", descending=[True, False])
 
     def _text(self, corpus: Corpus, ids: Ints) -> Steps:
         if not self.tokens.labels:
@@ -79,11 +75,8 @@ class PhraseModel(NormalisedModel):
 
     def describe(self) -> dict[str, Any]:
         names, of = self.tokens.names, self.tokens.of[: len(self.vocabulary)]
-        classes = {
-            names[token]
-            for word, token in zip(self.vocabulary.words, of, strict=True)
-            if names[token] != word
-        }
+        pairs = zip(self.vocabulary.words, of, strict=True)
+        classes = {names[token] for word, token in pairs if names[token] != word}
         return {
             "order": self.book.units.order,
             "phrases": len(self.book.phrases),

@@ -50,16 +50,16 @@ class Tokens:
         keys = [("", word) for word in vocabulary.words]
         for name, members in reversed(list(classes.items())):
             for word in vocabulary.lookup(list(members)).tolist():
-                keys[word] = ("<>", name) if word > END else keys[word]
+                if word > END:
+                    keys[word] = ("<>", name)
         seen = events.group_by("word").agg(pl.col("event").min(), pl.len()).sort("word")
         keys += [("[]", name) for name in seen["event"]]
         numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
         of = np.array([numbers[key] for key in keys])
         counts = np.append(np.bincount(ids, minlength=len(vocabulary)), seen["len"]) + _PRIOR_COUNT
         names = [f"{marks[:1]}{name}{marks[1:]}" for marks, name in numbers]
-        return cls(
-            vocabulary, seen["word"].to_list(), names, of, np.log(counts / np.bincount(of, counts)[of])
-        )
+        shares = np.log(counts / np.bincount(of, counts)[of])
+        return cls(vocabulary, seen["word"].to_list(), names, of, shares)
 
     @cached_property
     def events(self) -> Ints:
@@ -79,10 +79,8 @@ class Tokens:
 
     @classmethod
     def from_record(cls, record: Record, vocabulary: Vocabulary) -> Self:
-        labels, names = (
-            list(map(str, record.settings["labels"])),
-            record.arrays["names"].tobytes().decode().split("\n"),
-        )
+        labels = list(map(str, record.settings["labels"]))
+        names = record.arrays["names"].tobytes().decode().split("\n")
         size = len(vocabulary) + len(labels)
         of, shares = record.arrays["of"].astype(np.int64).reshape(size), record.arrays["shares"].reshape(size)
         words, events = of[len(MARKERS) : len(vocabulary)], of[len(vocabulary) :]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -55,21 +56,20 @@ def fit_phrases(
     settings: Settings,
 ) -> tuple[Tokens, Phrasebook]:
     """Phrases come from `train` and are chosen on `held`. In the end the n-gram counts `whole`."""
-    words, sounds = (whole.stream.filter(pl.col("position").is_null() == null) for null in (False, True))
     keeps, classes = settings.events == KEEP, dict(classes)
+    words = whole.stream.drop_nulls("position")
+    sounds = whole.stream.filter(pl.col("position").is_null() & keeps)
     if keeps:
         classes.setdefault(FRAGMENT, words.filter(pl.col("event") == FRAGMENT)["word"].unique().to_list())
-    plain, tokens = (
-        Tokens.fit(vocabulary, whole.ids, each, sounds if keeps else sounds.clear())
-        for each in (classes, classes | {NUMBER: [*classes.get(NUMBER, ()), *numbers]})
-    )
-    if settings.numbers is False or not numbers:
-        tokens = plain
-    elif settings.numbers is None and _fit(plain, train, held, settings) > _fit(
-        tokens, train, held, settings
-    ):
-        log.info("Numbers stay words, which suits the held-out text better; --numbers makes them a class")
-        tokens = plain
+    tokens = Tokens.fit(vocabulary, whole.ids, classes, sounds)
+    if numbers and settings.numbers is not False:
+        classes[NUMBER] = [*classes.get(NUMBER, ()), *numbers]
+        pooled = Tokens.fit(vocabulary, whole.ids, classes, sounds)
+        likelihood = partial(_held_out_likelihood, train, held, settings.order)
+        if settings.numbers or likelihood(pooled) >= likelihood(tokens):
+            tokens = pooled
+        else:
+            log.info("Numbers stay words, which suits the held-out text better; --numbers makes them a class")
 
     joins = np.arange(len(tokens.names)) > END
     if not keeps:  # Fillers and fragments are words, which must still be predicted, but they join no phrase.
@@ -94,8 +94,8 @@ def with_classes(vocabulary: Vocabulary, classes: Classes) -> tuple[Vocabulary, 
     return Vocabulary([*vocabulary.words, *unseen]), usable
 
 
-def _fit(tokens: Tokens, train: Split, held: Split, settings: Settings) -> float:
-    """The held-out log likelihood with these tokens, before there are any phrases."""
-    book = Phrasebook.count(train.text(tokens), len(tokens.names), [], settings.order)
+def _held_out_likelihood(train: Split, held: Split, order: int, tokens: Tokens) -> float:
+    """With these tokens, before there are any phrases."""
+    book = Phrasebook.count(train.text(tokens), len(tokens.names), [], order)
     shares = tokens.shares[held.ids[held.stream["position"].drop_nulls().to_numpy()]].sum()
     return log_likelihood(book, held.text(tokens), tokens.events) + shares
