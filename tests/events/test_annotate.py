@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 import soundfile
+from commands import printed
 
 import cesura
 from cesura.corpus.build import build_corpus
@@ -36,21 +37,21 @@ def view(words, name):
     return " ".join(words[name].drop_nulls()).replace(",", "")
 
 
-def test_the_command_writes_a_row_for_every_word_with_its_time(run, tmp_path):
+def test_the_command_writes_a_row_for_every_word_with_its_time(tmp_path):
     table = timed(SAID)
     table.rename({"text": "word"}).write_csv(tmp_path / "in.csv")
-    run("annotate", "in.csv", "-o", "out.csv")
+    printed(tmp_path, "annotate", "in.csv", "-o", "out.csv")
     header, *rows = csv.reader((tmp_path / "out.csv").read_text().splitlines())
-    assert header[
-        :9
-    ] == "conversation,speaker,start,end,word,sentence_end,disfluent,p_sentence_end,p_disfluent".split(",")  # noqa: SIM905
+    promised = "conversation,speaker,start,end,word,sentence_end,disfluent,p_sentence_end,p_disfluent"
+    assert ",".join(header[:9]) == promised
     assert [(*row[:2], float(row[2]), float(row[3]), row[4]) for row in rows] == table.rows()
     assert [n for n, row in enumerate(rows) if row[5] == "1"] == [9, 13, 17]
     assert [n for n, row in enumerate(rows) if row[6] == "1"] == [1]
-    assert run("annotate", "in.csv", "--clean").stdout.replace(",", "") == (
+    assert printed(tmp_path, "annotate", "in.csv", "--clean").replace(",", "") == (
         "A: So I think we should go to London. What do you think?\n\nB: Yeah that sounds good.\n"
     )
-    assert "part of the corpus" in run("annotate", "in.csv", "-o", "in.csv", status=1).stderr
+    with pytest.raises(cesura.CesuraError, match="part of the corpus"):
+        printed(tmp_path, "annotate", "in.csv", "-o", "in.csv")
 
 
 def test_posteriors_ignore_case_punctuation_and_utterances(model):

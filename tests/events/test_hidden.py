@@ -83,7 +83,7 @@ def test_the_language_model_sums_over_events_and_to_one(recipe):
     ids, bounds, likelihoods = rng.integers(3, 8, 9), np.array([0, 4, 5, 9]), rng.lognormal(0, 1, (9, EVENTS))
     utterances = Utterances(hidden, ending, ids, bounds, likelihoods)
     weights = likelihoods[:4] * [1 - ending, 1 - ending, 1 - ending, ending]
-    assert utterances.joint()[0] == pytest.approx(
+    assert utterances.scores(joint=True).totals(bounds)[0] == pytest.approx(
         np.log(enumerated(hidden, ids[:4], weights)[1].sum()), abs=1e-4
     )
 

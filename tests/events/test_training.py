@@ -5,6 +5,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from commands import printed
 
 import cesura
 from cesura.corpus.build import build_corpus
@@ -72,6 +73,7 @@ def test_only_the_model_without_prosody_reports_a_cut_and_both_mix(model):
     assert (heard["hears_word"], heard["cut"]) == (True, None)
     assert (deaf["hears_word"], deaf["look_ahead"]) == (False, False)
     assert deaf["cut"] is not None
+    assert (words_alone := model.without_prosody()).without_prosody() is words_alone  # so nothing is aligned
     mixture = cesura.mix([model, cesura.train("ngram", talk(5))], dev=corpus)
     assert mixture.hears_word
     np.testing.assert_allclose(mixture.distribution(corpus, range(40)).sum(axis=1), 1, atol=1e-5)
@@ -101,12 +103,11 @@ def test_rivals_in_one_batch_get_the_joint_score_of_each_alone(model):
     candidates = [said("w1 w2 w2", [2.0, 2.3, 2.65]), said("w1 w2 w3 w4", [2.0, 2.3, 3.2, 3.5])]
     rivals = Rivals(history.concat([history, *candidates]), np.array([0, 1, 1]), np.arange(3) == 0)
     for scorer in model, model.without_prosody():
-        scores = scorer.score_rivals(rivals)
-        totals = np.add.reduceat(scores.words, rivals.corpus.bounds[:-1]) + scores.ends
+        totals = scorer.score_rivals(rivals).totals(rivals.corpus.bounds)
         np.testing.assert_allclose(totals[1:], scorer.score_candidates(history, candidates), atol=1e-5)
 
 
-def test_a_users_own_tags_from_the_command_line(run, tmp_path):
+def test_a_users_own_tags_from_the_command_line(tmp_path):
     rng = np.random.default_rng(0)
     lines = (
         f"we saw {rng.choice(['it', 'them'])} anyway <topic> next we {rng.choice(['go', 'stay'])}"
@@ -114,8 +115,9 @@ def test_a_users_own_tags_from_the_command_line(run, tmp_path):
     )
     (tmp_path / "tagged.txt").write_text("\n".join(lines))
     (tmp_path / "bare.txt").write_text("we saw it anyway next we go we saw them\n")
-    run("train", "events", "tagged.txt", "--unlabelled", "bare.txt", "--epochs", 0, "-o", "m.cesura")
-    scores = json.loads(run("eval", "m.cesura", "tagged.txt", "--json").stdout)
+    training = ("train", "events", "tagged.txt", "--unlabelled", "bare.txt", "--epochs", 0)
+    printed(tmp_path, *training, "-o", "m.cesura")
+    scores = json.loads(printed(tmp_path, "eval", "m.cesura", "tagged.txt", "--json"))
     assert scores["words"] == 420
     assert scores["events"]["topic"] == {"precision": 100, "recall": 100, "f1": 100, "count": 60}
     words = cesura.annotate(tmp_path / "bare.txt", model=tmp_path / "m.cesura")

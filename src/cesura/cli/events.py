@@ -7,6 +7,7 @@ import typer
 
 from cesura.cli import options
 from cesura.cli.app import CorpusReader, Result, aligned_lines, command, train_app
+from cesura.cli.training import train_and_save
 
 Method = Annotated[
     str | None,
@@ -46,27 +47,7 @@ def train_events(
     note: Annotated[str | None, typer.Option(help="Text for `info` to show, such as credits.")] = None,
 ) -> Result:
     """Learn sentence ends and disfluencies, from punctuation, tags, markup or AMI's layer."""
-    from cesura.tasks.events import train_events
-    from cesura.tasks.models import info, save
-
-    model = train_events(
-        read(corpus),
-        dev=read(dev),
-        unlabelled=read(unlabelled),
-        vocab_size=vocab_size,
-        order=order,
-        no_prosody=no_prosody,
-        no_disguise=no_disguise,
-        tag=tag or None,
-        em_rounds=em_rounds,
-        epochs=epochs,
-        width=width,
-        prune=prune,
-        seed=seed,
-        note=note,
-    )
-    save(model, output)
-    return info(model)
+    return train_and_save("events", **dict[str, Any](locals(), unlabelled=read(unlabelled), tag=tag or None))
 
 
 def _show_annotation(result: dict[str, Any]) -> str:

@@ -72,10 +72,9 @@ def event_scores(model: EventsModel, corpus: Corpus, method: str | None = None) 
     found = model.posteriors(corpus, method) if names else labels
     scores = {}
     for name in (name for name in names if name in found):
-        said = model.decisions(corpus, name, found[name].to_numpy(), method)[
-            labels[name].is_not_null().to_numpy()
-        ]
-        scores[name] = Detection.of(said, labels[name].drop_nulls().to_numpy()).summary()
+        said = model.decisions(corpus, name, found[name].to_numpy(), method)
+        known = labels[name].is_not_null().to_numpy()
+        scores[name] = Detection.of(said[known], labels[name].drop_nulls().to_numpy()).summary()
     return scores
 
 

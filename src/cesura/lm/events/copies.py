@@ -70,6 +70,5 @@ def rough_copies(streams: Streams, rarity: Floats) -> Floats:
 
 def _classes(streams: Streams, part: Callable[[str], str]) -> Ints:
     """For each word, a number that it shares with those that have the same part."""
-    return np.unique([part(word.rstrip("-")) for word in streams.types], return_inverse=True)[1][
-        streams["type"]
-    ]
+    parts = [part(word.rstrip("-")) for word in streams.types]
+    return np.unique(parts, return_inverse=True)[1][streams["type"]]

@@ -27,10 +27,8 @@ def prosodic_cues(streams: Streams, usual: Floats, *, causal: bool = False) -> d
     next, less what the word needs, so it is the same whether a pause is marked or hidden in the word.
     `causal` cues use nothing after the next word's onset.
     """
-    duration, pause = (
-        np.maximum(streams["duration"], SHORTEST_SECONDS),
-        np.minimum(streams["pause"], _LONGEST_PAUSE),
-    )
+    duration = np.maximum(streams["duration"], SHORTEST_SECONDS)
+    pause = np.minimum(streams["pause"], _LONGEST_PAUSE)
     stretch = np.log(duration / usual)
     pace = _local_mean(streams, stretch.clip(-0.7, 0.7), causal)
     lengthening = stretch - pace

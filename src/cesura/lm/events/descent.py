@@ -40,11 +40,7 @@ _GUESS, _GUESS_TRUST = "guess:", 0.3
 
 
 def train_tagger(
-    streams: Streams,
-    targets: list[str],
-    lexicon: Lexicon,
-    text: Ints,
-    settings: Settings,
+    streams: Streams, targets: list[str], lexicon: Lexicon, text: Ints, settings: Settings
 ) -> Tagger:
     """`streams` has a column for each target, -1 where unlabelled. `text` is word ids, for the embeddings.
 
@@ -86,12 +82,10 @@ def _with_guesses(streams: Streams, tagger: Tagger, lexicon: Lexicon) -> Streams
 
 
 def _first_weights(sizes: dict[str, tuple[int, ...]], rng: np.random.Generator) -> Weights:
-    scales = {
-        n: 0 if n.endswith("bias") else 0.05 if n == "table" else 0.7 / s[0] ** 0.5 for n, s in sizes.items()
-    }
-    weights = {
-        name: np.float32(scales[name]) * rng.standard_normal(sizes[name], np.float32) for name in sizes
-    }
+    weights = {}
+    for name, size in sizes.items():
+        scale = 0 if name.endswith("bias") else 0.05 if name == "table" else 0.7 / size[0] ** 0.5
+        weights[name] = np.float32(scale) * rng.standard_normal(size, np.float32)
     weights["out_bias"] -= 3  # Events are rare.
     return weights
 
@@ -110,19 +104,17 @@ def _repeated(streams: Streams) -> Streams:
 def _bundles(
     streams: Streams, tagger: Tagger, lexicon: Lexicon, count: int, rng: np.random.Generator
 ) -> Iterator[Batch]:
-    cues = tagger_cues(
-        streams, prosodic_cues(streams, lexicon.usual_seconds(streams)), lexicon, tagger.extras
-    )
-    cues, rows, types = np.ascontiguousarray(cues), tagger.rows(streams.types, lexicon), streams["type"]
+    prosody = prosodic_cues(streams, lexicon.usual_seconds(streams))
+    cues = np.ascontiguousarray(tagger_cues(streams, prosody, lexicon, tagger.extras))
+    rows, types = tagger.rows(streams.types, lexicon), streams["type"]
     labels, trust = _lessons(streams, tagger.targets)
     firsts = np.arange(rng.integers(_STEPS), len(streams) + _STEPS, _STEPS)
     firsts = np.resize(rng.permutation(firsts), (count, _BUNDLE, 1, _WINDOWS))
     for first in firsts:
         chosen = (first + np.arange(_STEPS)[:, None]) % len(streams)
         words = rows[types[chosen]]
-        forgotten = (rng.random(chosen.shape) < _FORGOTTEN_WORDS) | (
-            rng.random(first.shape) < _FORGOTTEN_WINDOWS
-        )
+        forgotten = rng.random(chosen.shape) < _FORGOTTEN_WORDS
+        forgotten |= rng.random(first.shape) < _FORGOTTEN_WINDOWS
         words[forgotten, 0] = SHARED_ROWS + UNKNOWN
         yield {
             "rows": words,

@@ -48,8 +48,9 @@ class Detector:
     @property
     def methods(self) -> list[str]:
         """Those that this model has, the best last."""
-        absent = () if self.trees else (TREE, BOOSTED, PAPER, HIDDEN)
-        return [name for name in METHODS[: None if self.tagger else -2] if name not in absent]
+        prosodic = (TREE, BOOSTED, PAPER, HIDDEN) if self.trees else ()
+        tagged = (TAGGER, COMBINED) if self.tagger else ()
+        return [WORDS, *prosodic, *tagged]
 
 
 class Hearing:

@@ -121,10 +121,8 @@ def _as_prepared(streams: Streams, chosen: Bools, rng: np.random.Generator) -> S
     """Someone who reads pauses by the punctuation, about twice as long at a stop as at a comma, and has
     longer sentences: some of the stops that had no pause become commas."""
     count, pause, voice = len(streams), streams["pause"], streams["voice"]
-    habit, keeping = (
-        rng.lognormal(0, 0.25, voice.max() + 1)[voice],
-        rng.uniform(0.7, 1, voice.max() + 1)[voice],
-    )
+    habit = rng.lognormal(0, 0.25, voice.max() + 1)[voice]
+    keeping = rng.uniform(0.7, 1, voice.max() + 1)[voice]
     stop = _label(streams, SENTENCE)
     demoted = chosen & stop & (pause < 0.3) & (rng.random(count) < 0.4) & ~streams.last
     stop, comma = stop & ~demoted, _label(streams, COMMA) | demoted

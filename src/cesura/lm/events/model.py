@@ -11,7 +11,7 @@ import polars as pl
 from cesura.corpus.events import FILLED_PAUSE, INTERRUPTIONS, STANDARD_EVENTS
 from cesura.corpus.table import Corpus
 from cesura.corpus.vocabulary import Vocabulary
-from cesura.lm.events.detector import COMBINED, METHODS, TREE, Detector, Hearing, Tuning
+from cesura.lm.events.detector import BOOSTED, COMBINED, METHODS, TREE, Detector, Hearing, Tuning
 from cesura.lm.events.hidden import HiddenEvents
 from cesura.lm.events.labels import MOST_EVENTS, REPARANDUM
 from cesura.lm.events.lexicon import Lexicon
@@ -56,6 +56,8 @@ class EventsModel(NormalisedModel):
         self.reference = None if facts.hears_prosody else trigram
 
     def without_prosody(self) -> "EventsModel":
+        if not self.facts.hears_prosody:
+            return self
         return EventsModel(self.detector, replace(self.facts, hears_prosody=False), self.trigram)
 
     def hear(self, corpus: Corpus) -> Hearing:
@@ -83,10 +85,8 @@ class EventsModel(NormalisedModel):
     def method(self, name: str | None) -> str:
         own = self.detector.methods
         if name is not None and name not in own:
-            fault = (
-                f"was trained without what {name!r} needs" if name in METHODS else f"has no method {name!r}"
-            )
-            raise CesuraError(f"this model {fault}; choose from {', '.join(own)}")
+            fault = "was trained without what {!r} needs" if name in METHODS else "has no method {!r}"
+            raise CesuraError(f"this model {fault.format(name)}; choose from {', '.join(own)}")
         return name or own[-1]
 
     def threshold(self, target: str, method: str | None = None) -> float:
@@ -121,7 +121,8 @@ class EventsModel(NormalisedModel):
         for index, candidate in enumerate(candidates):
             if len(candidate):
                 heard = Corpus.concat([history, candidate]) if self._listens_to(candidate) else candidate
-                totals[index] = self._utterances(heard).joint()[1 - len(candidate.bounds) :].sum()
+                each = self._utterances(heard).scores(joint=True).totals(heard.bounds)
+                totals[index] = each[1 - len(candidate.bounds) :].sum()
         return totals
 
     def score_rivals(self, rivals: Rivals) -> Scores:
@@ -191,9 +192,7 @@ class EventsModel(NormalisedModel):
         stored, arrays, parts = record.settings, record.arrays, record.parts
         events, facts = msgspec.convert(stored["events"], list[str]), msgspec.convert(stored["facts"], Facts)
         ngram = NgramModel.from_record(parts["ngram"])
-        trees = {
-            name: Trees.from_record(parts[name]) for name in METHODS if name in parts and name != "tagger"
-        }
+        trees = {name: Trees.from_record(parts[name]) for name in (TREE, BOOSTED) if name in parts}
         sound = (
             tuple(events[:2]) == STANDARD_EVENTS[:2]
             and len(events) <= min(MOST_EVENTS, len(ngram.vocabulary) - 1)
@@ -212,9 +211,7 @@ class EventsModel(NormalisedModel):
             msgspec.convert(stored["tuning"], Tuning),
         )
         blendable = {*events[1:], FILLED_PAUSE, REPARANDUM} & set(tagger.targets if tagger else ())
-        if not blendable >= tuning.blend.keys() or any(
-            len(weights) != 3 for weights in tuning.blend.values()
-        ):
+        if not all(name in blendable and len(weights) == 3 for name, weights in tuning.blend.items()):
             raise ValueError("the blend does not fit the tagger")
         trigram = NgramModel.from_record(parts["reference"]) if "reference" in parts else None
         return cls(Detector(events, lexicon, hidden, reach, trees, tagger, tuning), facts, trigram)

@@ -12,6 +12,7 @@ import polars as pl
 from cesura.corpus.spelling import normalise
 from cesura.corpus.table import Corpus
 from cesura.runtime.arrays import Bools, Floats, Ints
+from cesura.runtime.ragged import bounds_of, owners_of, runs
 
 OTHERS = ("others_in_gap", "others_speaking", "until_others")
 _NEVER = 1e9  # seconds
@@ -134,11 +135,10 @@ class Pieces:
     @classmethod
     def cut(cls, bounds: Ints, size: int, margin: int) -> "Pieces":
         counts = -(-np.diff(bounds) // size)
-        stream = np.repeat(np.arange(len(counts)), counts)
-        cores = bounds[stream] + size * (np.arange(len(stream)) - (np.cumsum(counts) - counts)[stream])
+        stream = owners_of(counts)
+        cores = bounds[stream] + size * runs(np.zeros_like(counts), counts)
         firsts = np.maximum(cores - margin, bounds[stream])
         lengths = np.minimum(cores + size + margin, bounds[stream + 1]) - firsts
-        edges = np.append(0, np.cumsum(lengths))
-        rows = np.arange(edges[-1]) + np.repeat(firsts - edges[:-1], lengths)
+        rows = runs(firsts, lengths)
         places = rows - np.repeat(cores, lengths)
-        return cls(rows, edges, (places >= 0) & (places < size))
+        return cls(rows, bounds_of(lengths), (places >= 0) & (places < size))

@@ -13,6 +13,7 @@ from cesura.lm.events.lattice import Lattice
 from cesura.lm.ngram.trie import ABSENT
 from cesura.lm.protocol import Predictor, Scores
 from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.ragged import owners_of, runs
 from cesura.runtime.threads import spans
 
 _POSITIONS_AT_ONCE = 32
@@ -38,11 +39,6 @@ class Utterances:
         firsts = self.bounds[:-1]
         words[firsts], going_on[firsts] = self.hidden.opening(self.ids[firsts]), 0
         return Scores(words, going_on, following[self.bounds[1:] - 1])
-
-    def joint(self) -> Floats:
-        """The joint score of each utterance."""
-        scores = self.scores(joint=True)
-        return np.add.reduceat(scores.words, self.bounds[:-1]) + scores.ends
 
     def _weights(self) -> Floats:
         weights = self.likelihoods * (1 - self.ending)
@@ -77,9 +73,8 @@ class Utterances:
             for span in spans(len(positions), _POSITIONS_AT_ONCE):
                 gaps = np.maximum(positions[span] - 1, 0)
                 sizes = layers[gaps + 1] - layers[gaps]
-                owners = np.repeat(np.arange(len(gaps)), sizes)
-                chosen = known[np.arange(len(owners)) + (layers[gaps + 1] - np.cumsum(sizes))[owners]]
-                rows[span] = self._after(chosen, owners, opens[positions[span]])
+                chosen = known[runs(layers[gaps], sizes)]
+                rows[span] = self._after(chosen, owners_of(sizes), opens[positions[span]])
             return rows
 
         return predict

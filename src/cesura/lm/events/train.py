@@ -125,6 +125,6 @@ def _tagger(
 
 
 def _ending(events: Ints, ends_utterance: Bools, count: int) -> list[float]:
-    return (
-        (np.bincount(events, ends_utterance, count) + 0.5) / (np.bincount(events, minlength=count) + 1)
-    ).tolist()
+    """For each event, the probability that an utterance ends in its gap."""
+    ended, seen = np.bincount(events, ends_utterance, count), np.bincount(events, minlength=count)
+    return ((ended + 0.5) / (seen + 1)).tolist()
