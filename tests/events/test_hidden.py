@@ -93,7 +93,7 @@ def test_the_language_model_sums_over_events_and_to_one(recipe):
     np.testing.assert_allclose(np.log1p(-rows[:, END]), scores.going_on, atol=1e-5)
 
     deaf = Utterances(hidden, ending, ids, bounds, np.ones_like(likelihoods))
-    assert deaf.joint().sum() == pytest.approx(deaf.scores().words.sum() + deaf.scores().ends.sum())
+    assert deaf.scores(joint=True).totals(bounds) == pytest.approx(deaf.scores().totals(bounds))
 
 
 def test_em_learns_from_unlabelled_text_what_the_labels_never_showed():

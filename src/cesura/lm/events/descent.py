@@ -114,8 +114,8 @@ def _bundles(
         chosen = (first + np.arange(_STEPS)[:, None]) % len(streams)
         words = rows[types[chosen]]
         forgotten = rng.random(chosen.shape) < _FORGOTTEN_WORDS
-        forgotten |= rng.random(first.shape) < _FORGOTTEN_WINDOWS
-        words[forgotten, 0] = SHARED_ROWS + UNKNOWN
+        wholly = rng.random(first.shape) < _FORGOTTEN_WINDOWS
+        words[forgotten | wholly, 0] = SHARED_ROWS + UNKNOWN
         yield {
             "rows": words,
             "cues": cues[chosen],
