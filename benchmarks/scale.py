@@ -83,30 +83,35 @@ MODELS = [
     ),
 ]
 TRAINING = [
-    *map(_training, ("ngram", "ratios", "cache", "triggers", "topics", "relevance", "phrases")),
+    *map(_training, ("ngram", "ratios", "cache", "triggers", "topics", "relevance", "phrases", "forest")),
     Job("sweep talk.ctm -o out.csv", "sweep('talk.ctm')"),
     Job("event-report talk.ctm", "event_report('talk.ctm')"),
     Job("dimensions talk.ctm -o out.html", "dimensions('talk.ctm', 'out.html')"),
 ]
-SLOW_TRAINING = [*map(_training, ("conversation", "events", "forest")), _training("acoustic", "audio")]
+SLOW_TRAINING = [
+    _training("conversation"),
+    _training("events", "meetings.parquet"),
+    _training("acoustic", "audio"),
+]
 GROUPS = {
     **PER_RECORDING,
     "lists": LISTS_AND_SEARCH,
     "models": MODELS,
     "training": TRAINING,
-    "slow-training": SLOW_TRAINING,
 }
 
 
 @cache
 def _inputs(size: int) -> Path:
-    """Real Switchboard calls, DSTC2 lists and LibriSpeech clips."""
+    """Real Switchboard calls, AMI meetings, DSTC2 lists and LibriSpeech clips."""
     folder = work(f"scale-{size}").absolute()
     if (folder / "done").exists():
         return folder
     talk = cesura.read(data("switchboard/train"))
     talk = talk.select(talk.conversations[: talk.conversation_ids[size * TALK_WORDS] + 1])
     cesura.export(talk.filter(slice(0, size * TALK_WORDS)), folder / "talk.ctm")
+    meetings = cesura.read(data("ami/train.txt")).filter(slice(0, size * TALK_WORDS))
+    cesura.export(meetings, folder / "meetings.parquet")
     cesura.export(data("switchboard/dev"), folder / "dev.ctm")
     for name, text in (("lm", "talk.ctm"), ("dev", "dev.ctm")):
         cesura.save(cesura.train("ngram", folder / text), folder / f"{name}.cesura")
@@ -161,15 +166,15 @@ def _call(job: Job, size: int) -> Run:
         )
 
 
-def _chosen(group: str) -> list[Job]:
+def _chosen(jobs: list[Job]) -> list[Job]:
     """SCALE_JOBS, such as `align,train ngram`, narrows a run."""
     names = os.environ.get("SCALE_JOBS")
-    return [job for job in GROUPS[group] if not names or job.name in names.split(",")]
+    return [job for job in jobs if not names or job.name in names.split(",")]
 
 
 def growth(group: str) -> None:
     rows = []
-    for job in _chosen(group):
+    for job in _chosen(GROUPS[group]):
         _command(job, 1)  # Compiles its kernels, if need be.
         small, large = (_command(job, size) for size in SIZES)
         calls = [_call(job, size) for size in SIZES]
@@ -183,9 +188,17 @@ def growth(group: str) -> None:
     table(f"{group}: usual size / ten times", header + ["CPU hours for 10,000 h"] * (group in _HOURS), rows)
 
 
+def slow() -> None:
+    """Training that takes minutes, through the command alone."""
+    for job in _chosen(SLOW_TRAINING):
+        runs = [_command(job, size) for size in SIZES]
+        cells = [" / ".join(f"{getattr(run, name):.0f}" for run in runs) for name in ("cpu", "megabytes")]
+        table("usual size / ten times", ["Command", "CPU seconds", "Peak MB"], [[f"`{job.name}`", *cells]])
+
+
 def cold() -> None:
     """The first run after an install, which compiles."""
-    jobs = [Job("demo -o out.html", ""), *(job for group in list(GROUPS)[:-1] for job in _chosen(group))]
+    jobs = [Job("demo -o out.html", ""), *(job for group in GROUPS.values() for job in _chosen(group))]
     runs = [(job, _command(job, 1, "NUMBA_CACHE_DIR")) for job in jobs]
     table(
         "First runs",
@@ -194,4 +207,4 @@ def cold() -> None:
     )
 
 
-PARTS = {group: lambda group=group: growth(group) for group in GROUPS} | {"cold": cold}
+PARTS = {group: lambda group=group: growth(group) for group in GROUPS} | {"slow": slow, "cold": cold}
