@@ -103,6 +103,32 @@ def test_the_command_tunes_saves_and_reuses_weights(run, tmp_path):
         cesura.rescore(test, models[1], weights=tmp_path / "w.json")
 
 
+def test_saved_weights_never_go_to_a_namesake(tmp_path, good, caplog):
+    dev, weights = without_columns(noisy(tmp_path / "dev.jsonl", 1)), tmp_path / "w.json"
+    models = ngram_of(SENTENCES * 3, tmp_path / "lm.arpa"), ngram_of(["goat card"], tmp_path / "lm.cesura")
+    tuned = cesura.rescore(dev, models, tune=dev, weights=weights)
+    assert "120 of these utterances are also tuned on" in caplog.text
+    assert cesura.rescore(dev, models[::-1], weights=weights).best == tuned.best
+    with pytest.raises(CesuraError, match=r"has a weight for lm\.arpa"):
+        cesura.rescore(dev, models[1], weights=weights)
+    with pytest.raises(CesuraError, match="kind ngram, and not echo"):
+        cesura.rescore(dev, {"lm.arpa": Echo(good.vocabulary)}, weights=weights)
+    assert cesura.rescore(dev, {"renamed": good, "lm.cesura": models[1]}, weights=weights).best == tuned.best
+
+
+def test_rescoring_a_result_again_counts_no_model_twice(tmp_path, good):
+    once = cesura.rescore(noisy(tmp_path / "a.jsonl", 1), good, tmp_path / "b.jsonl")
+    twice = cesura.rescore(tmp_path / "b.jsonl", good)
+    assert twice.hypotheses["score"].to_list() == pytest.approx(once.hypotheses["score"].to_list(), abs=1e-3)
+
+
+def test_a_file_in_an_input_folder_is_not_replaced(tmp_path, good):
+    (text := tmp_path / "text").write_text("u a car\n")
+    with pytest.raises(CesuraError, match="one of the inputs"):
+        cesura.rescore(tmp_path, good, text)
+    assert text.read_text() == "u a car\n"
+
+
 def test_ngram_columns_are_sentence_probabilities_whatever_the_style(tmp_path):
     model = ngram_of([sentence.upper() for sentence in SENTENCES])
     rivals = (

@@ -9,6 +9,7 @@ from cesura.lm.ngram.model import NgramModel
 from cesura.runtime.arrays import Floats
 
 FIRST_PASS, WORDS, EMPTY, RERANKER = "score", "words", "empty", "reranker"
+OLD_SCORE = "first_pass"  # the column in which rescored lists keep the recogniser's score
 PROPOSED = "proposed"  # a column that marks the hypotheses that the reranker added
 PARTS = ("acoustic", "language")  # of the first pass's score, where the recogniser gave them
 _DEFAULT_WEIGHT = 0.4  # for all the models together

@@ -15,13 +15,20 @@ from cesura.hypotheses.alternatives import Alternatives
 from cesura.rescoring.lists import winners
 from cesura.rescoring.scoring import given_columns
 from cesura.rescoring.sheet import Sheet
-from cesura.rescoring.weights import RERANKER, unknown_words, weighted_sum
+from cesura.rescoring.weights import OLD_SCORE, RERANKER, unknown_words, weighted_sum
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike, check_writable
 from cesura.runtime.paths import spare_inputs
 from cesura.runtime.progress import log
 from cesura.tasks.hypotheses import Source, check_output, read_hypotheses, with_references, write_hypotheses
-from cesura.tasks.rescore_inputs import Models, contenders, named_models, open_model, prepared_batches
+from cesura.tasks.rescore_inputs import (
+    Models,
+    as_recognised,
+    contenders,
+    named_models,
+    open_model,
+    prepared_batches,
+)
 from cesura.tasks.rescore_weights import matched_weights, untuned_weights
 
 
@@ -65,7 +72,7 @@ def rescore(
         output, weights if tune is not None else None, [hypotheses, tune, rerank, ref, named.values()]
     )
     saved = read_weights(weights) if tune is None and isinstance(weights, str | OsPath) else None
-    lists = read_hypotheses(hypotheses, **reading)
+    lists = as_recognised(read_hypotheses(hypotheses, **reading))
     given, report = list(given_columns(lists)), None
     tuning, training = (_with_references(source, ref, reading) for source in (tune, rerank))
     opened = {name: open_model(model, no_prosody) for name, model in named.items()}
@@ -78,6 +85,8 @@ def rescore(
     if tuning is not None:
         from cesura.tasks.rescore_tuning import tuned, with_reranker
 
+        if shared := lists.utterances.join(tuning.utterances, on=["id", "ref"]).height:
+            log.warning("%d of these utterances are also tuned on, so their errors will look too few", shared)
         for name in sorted(set(given).symmetric_difference(own := given_columns(tuning)) - set(opened)):
             log.warning("Only one of the two sets of lists has the score %s, so it is left out", name)
         usable = [name for name in given if name in own]
@@ -104,7 +113,7 @@ def rescore(
     kept = {
         name: columns[name] for name in (*opened, *map(unknown_words, opened), RERANKER) if name in columns
     }
-    table = lists.hypotheses.with_columns(first_pass=pl.col("score"), **kept)
+    table = lists.hypotheses.with_columns(pl.col("score").alias(OLD_SCORE), **kept)
     changed = int((winners(totals, lists.bounds) != lists.bounds[:-1]).sum())
     ranked = replace(lists, hypotheses=table).rescored(totals)
     facts: dict[str, Any] = {"weights": chosen, "tuning": report, "changed": changed}
@@ -168,7 +177,7 @@ def _with_references(
 ) -> Alternatives | None:
     if source is None:
         return None
-    lists = read_hypotheses(source, **reading)
+    lists = as_recognised(read_hypotheses(source, **reading))
     if ref is not None and lists.utterances["ref"].has_nulls():
         lists = with_references(lists, ref)
     if (missing := lists.utterances.filter(pl.col("ref").is_null())).height:

@@ -1,6 +1,7 @@
 """What `rescore` is given: models with their names, and the recordings that some of them need."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from os import PathLike as OsPath
 from pathlib import Path
@@ -14,7 +15,7 @@ from cesura.hypotheses.alternatives import Alternatives
 from cesura.hypotheses.nbest import HYPOTHESES
 from cesura.lm.ngram.model import NgramModel
 from cesura.lm.protocol import Model
-from cesura.rescoring.weights import EMPTY, PROPOSED, RERANKER, WORDS
+from cesura.rescoring.weights import EMPTY, OLD_SCORE, PROPOSED, RERANKER, WORDS
 from cesura.runtime.cluster import cluster_map
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from cesura.rescoring.batches import Batch
 
 Models = Model | PathLike | Iterable[Model | PathLike] | Mapping[str, Model | PathLike]
-_RESERVED = (*HYPOTHESES, WORDS, EMPTY, RERANKER, PROPOSED, "first_pass", "confidences")
+_RESERVED = (*HYPOTHESES, WORDS, EMPTY, RERANKER, PROPOSED, OLD_SCORE, "confidences")
 _BATCH_WORDS, _PRETRAINED_BATCH_WORDS = 30_000, 4_000
 
 
@@ -33,11 +34,23 @@ def named_models(models: Models) -> dict[str, Model | PathLike]:
     """A model is known by its key, by its file's name without the endings, or by its kind."""
     named: dict[str, Model | PathLike] = {}
     listed = [models] if isinstance(models, str | OsPath | Model) else models
-    pairs = listed.items() if isinstance(listed, Mapping) else ((_name(model), model) for model in listed)
-    for wanted, model in pairs:
+    for wanted, model in listed.items() if isinstance(listed, Mapping) else _told_apart(list(listed)):
         names = (wanted if number == 1 else f"{wanted}-{number}" for number in range(1, len(named) + 3))
         named[next(name for name in names if name not in named and name not in _RESERVED)] = model
     return named
+
+
+def _told_apart(models: list[Model | PathLike]) -> Iterable[tuple[str, Model | PathLike]]:
+    """Namesakes go by their whole file names, or else their paths, so that their order never matters."""
+    forms = [
+        (_name(model), Path(model).name, str(model))
+        if isinstance(model, str | OsPath)
+        else (_name(model),) * 3
+        for model in models
+    ]
+    for own, model in zip(forms, models, strict=True):
+        unique = (name for level, name in enumerate(own) if sum(name == each[level] for each in forms) == 1)
+        yield next(unique, own[0]), model
 
 
 def _name(model: Model | PathLike) -> str:
@@ -60,6 +73,20 @@ def open_model(model: Model | PathLike, no_prosody: bool) -> Any:
 
         return PretrainedModel(str(model))
     return load(model).without_prosody() if no_prosody else load(model)
+
+
+def as_recognised(lists: Alternatives) -> Alternatives:
+    """Lists that were rescored before get the recogniser's scores back, so that no model counts twice."""
+    if OLD_SCORE not in lists.columns or lists.hypotheses[OLD_SCORE].has_nulls():
+        return lists
+    log.info(
+        "These lists were rescored before: starting again from %s, with the other scores kept", OLD_SCORE
+    )
+    lists = lists.rescored(lists.hypotheses[OLD_SCORE].to_numpy())
+    if PROPOSED in lists.columns:
+        given = pl.col(PROPOSED).is_null() | pl.col("utterance").is_first_distinct()
+        lists = lists.keep(np.flatnonzero(lists.hypotheses.select(given).to_series()))
+    return replace(lists, hypotheses=lists.hypotheses.drop(OLD_SCORE, PROPOSED, strict=False))
 
 
 def contenders(

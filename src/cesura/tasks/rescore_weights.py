@@ -13,15 +13,19 @@ from cesura.runtime.progress import log
 def matched_weights(
     saved: SavedWeights, models: Mapping[str, Any], given: list[str], path: Any
 ) -> dict[str, float]:
-    """Models that were renamed are matched in order."""
+    """A model that was renamed is recognised by its kind, where that leaves no doubt."""
     weights, kinds = {FIRST_PASS: 1.0} | saved.weights, {name: model.kind for name, model in models.items()}
-    if set(saved.models) != set(kinds) and list(saved.models.values()) == list(kinds.values()):
-        log.warning(
-            "The weights were tuned for %s; using them for %s", ", ".join(saved.models), ", ".join(kinds)
-        )
-        names = dict(zip(saved.models, kinds, strict=True))
-        names |= {unknown_words(old): unknown_words(new) for old, new in names.items()}
-        weights = {names.get(name, name): weight for name, weight in weights.items()}
+    for name, kind in kinds.items():
+        if saved.models.get(name, kind) != kind:
+            fault = f"was tuned for a model {name} of the kind {saved.models[name]}, and not {kind}"
+            raise CesuraError(f"{fault}; give that model, or tune again", path)
+        gone = [old for old, was in saved.models.items() if was == kind and old not in kinds]
+        if len(gone) == 1 and [new for new in kinds if kinds[new] == kind and new not in saved.models] == [
+            name
+        ]:
+            log.warning("The weights were tuned for %s; using them for %s", gone[0], name)
+            names = {gone[0]: name, unknown_words(gone[0]): unknown_words(name)}
+            weights = {names.get(key, key): weight for key, weight in weights.items()}
     known = {*given, *models, *map(unknown_words, models), *[RERANKER] * bool(saved.reranker)}
     if lacking := [name for name, weight in weights.items() if weight and name not in known]:
         remedy = "give it with --model or as a column of the lists, or tune again"
