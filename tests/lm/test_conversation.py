@@ -5,6 +5,7 @@ import jax
 import numpy as np
 import polars as pl
 import pytest
+from commands import printed
 from jax.experimental.compilation_cache import compilation_cache
 from planted import paused_dialogue
 
@@ -84,13 +85,11 @@ def test_adaptation_gives_new_words_a_share(model, tmp_path):
     np.testing.assert_allclose(adapted.distribution(TEST, range(40)).sum(1), 1, atol=1e-5)
 
 
-def test_four_lines_train_through_the_command_and_are_no_worse_than_the_base(run, tmp_path):
+def test_four_lines_train_through_the_command_and_are_no_worse_than_the_base(tmp_path):
     (tmp_path / "tiny.txt").write_text("a car\na bike goes\nthe car goes\nthe end\n")
-    trained = json.loads(run("train", "conversation", "tiny.txt", "-o", "m", "--width", 8, "--json").stdout)
-    assert (
-        trained["training"]["dev_word_perplexity"]
-        <= trained["training"]["base_dev_word_perplexity"] * 1.00001
-    )
+    shown = printed(tmp_path, "train", "conversation", "tiny.txt", "-o", "m", "--width", 8, "--json")
+    notes = json.loads(shown)["training"]
+    assert notes["dev_word_perplexity"] <= notes["base_dev_word_perplexity"] * 1.00001
     assert sorted(file.name for file in tmp_path.iterdir()) == ["m", "tiny.txt"]
 
 

@@ -174,8 +174,6 @@ def test_a_vocabulary_file_may_be_a_lexicon(text, tmp_path):
 def test_refitting_follows_the_recipe(text):
     model = cesura.train("ngram", text, order=2, smoothing="witten-bell", cutoffs=(0, 1))
     assert same_model(model.refit(cesura.read(text)), model)
-    assert not model.is_kneser_ney_trigram
-    assert cesura.train("ngram", text, vocab_size=9).is_kneser_ney_trigram
 
 
 @pytest.mark.parametrize(

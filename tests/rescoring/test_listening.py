@@ -72,6 +72,13 @@ def test_a_prosodic_model_says_what_it_needs(tmp_path, english):
         cesura.rescore(write(path, timed("sample", 0, 9999)), model, audio=SAMPLE.parent)
 
 
+def test_models_of_words_alone_need_no_recording(tmp_path, english):
+    path = write(tmp_path / "a.jsonl", {"id": "a", "ref": "qwxz", "hyps": [{"text": "so", "score": 0}]})
+    mixture = cesura.mix([english.reference, cesura.train("ngram", path)], weights=[1, 1])
+    models = [mixture, cesura.train("cache", SAMPLE.with_suffix(".csv"))]
+    assert cesura.rescore(path, models, audio=SAMPLE.parent).best == ["so"]
+
+
 def test_shared_runs_keep_a_word_away_from_each_change():
     assert _shared_runs(list("abcdefgh"), list("abcxxefgh")) == [(0, 0, 2), (5, 6, 3), (8, 9, 0)]
     assert _shared_runs(list("ab"), []) == [(2, 0, 0)]

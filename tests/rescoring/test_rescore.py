@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
+from commands import printed
 
 import cesura
 from cesura import CesuraError
@@ -87,13 +88,11 @@ class Echo(Model):
         return Scores(10.0 * echoes.to_numpy() - 10, np.zeros(len(corpus)), np.zeros(len(corpus.bounds) - 1))
 
 
-def test_the_command_tunes_saves_and_reuses_weights(run, tmp_path):
+def test_the_command_tunes_saves_and_reuses_weights(tmp_path):
     dev, test = (without_columns(noisy(tmp_path / f"{seed}.jsonl", seed)) for seed in (1, 2))
     models = ngram_of(SENTENCES * 3, tmp_path / "good.arpa"), ngram_of(["goat card"], tmp_path / "bad.cesura")
-    done = run(
-        "rescore", test, "--model", *models, "--tune", dev, "--weights", "w.json", "-o", "a.txt", "--json"
-    )
-    report = json.loads(done.stdout)
+    options = ("--model", *models, "--tune", dev, "--weights", "w.json", "-o", "a.txt", "--json")
+    report = json.loads(printed(tmp_path, "rescore", test, *options))
     assert report["weights"]["good"] > 0 == report["weights"]["bad"]
     assert report["tuning"]["first_pass_wer"] > 10 > 1 > report["tuning"]["wer"]
     again = cesura.rescore(test, models[::-1], tmp_path / "b.txt", weights=tmp_path / "w.json")
@@ -161,9 +160,11 @@ def test_a_beam_drops_what_lies_far_below(tmp_path, good):
     assert cesura.rescore(path, good, beam=1).hypotheses["text"].to_list() == ["a card", "uh card"]
 
 
-def test_untuned_weights_do_not_favour_a_misspelling(tmp_path):
-    path = write(tmp_path / "a.jsonl", [listed("u", ("i liked the harbor", 0), ("i liked the harbr", -0.1))])
-    assert cesura.rescore(path, "en").best == ["i liked the harbor"]
+@pytest.mark.parametrize("name", ["en", "en-events", "mixture"])
+def test_untuned_weights_do_not_favour_a_misspelling(tmp_path, good, name):
+    model = cesura.mix([cesura.load("en").reference, good], weights=[9, 1]) if name == "mixture" else name
+    path = write(tmp_path / "a.jsonl", [listed("u", ("i liked the water", 0), ("i liked the watr", -0.1))])
+    assert cesura.rescore(path, model).best == ["i liked the water"]
 
 
 def test_outside_scores_of_any_scale_and_sign_are_tuned_and_useless_ones_get_nothing(tmp_path):
@@ -251,6 +252,12 @@ def test_only_when_asked_does_a_reranker_propose_what_no_list_holds(tmp_path):
     assert cesura.rescore(test, tune=train, rerank=train).best == ["sank you", "hello"]
     cesura.rescore(test, tune=train, rerank=train, propose=True, weights=tmp_path / "w.json")
     assert cesura.rescore(test, weights=tmp_path / "w.json").best == ["Thank you", "hello"]
+
+
+def test_lists_whose_references_the_reranker_has_read_get_a_warning(tmp_path, caplog):
+    dev, test = (noisy(tmp_path / f"{seed}.jsonl", seed, 12) for seed in (1, 2))
+    cesura.rescore(test, tune=dev, rerank=test)
+    assert "12 of these utterances are also given to --rerank" in caplog.text
 
 
 def test_a_reranker_is_not_trusted_for_having_memorised_the_tuning_lists(tmp_path):

@@ -72,7 +72,11 @@ class Mixture(NormalisedModel):
         return mixed
 
     def without_prosody(self) -> Mixture:
-        return Mixture([normalised_model(model.without_prosody()) for model in self.models], self.weights)
+        deaf = [normalised_model(model.without_prosody()) for model in self.models]
+        return self if deaf == self.models else Mixture(deaf, self.weights)
+
+    def unknown_logprob(self) -> float:
+        return np.logaddexp.reduce([np.log(weight) + model.unknown_logprob() for weight, model in self.used])
 
     def describe(self) -> dict[str, Any]:
         parts = {

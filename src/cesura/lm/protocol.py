@@ -74,8 +74,12 @@ class Model(ABC):
         return totals
 
     def without_prosody(self) -> Model:
-        """This model, hearing the words alone."""
+        """This model, hearing the words alone: itself, if it hears nothing else."""
         return self
+
+    def unknown_logprob(self) -> float:
+        """About what it gives `<unk>` with no history; -inf if it cannot say."""
+        return self.reference.unknown_logprob() if self.reference else -np.inf
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from cesura.corpus.table import Corpus
 from cesura.runtime.arrays import Bools, Ints
-from cesura.runtime.ragged import runs
+from cesura.runtime.ragged import owners_of, runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Rivals:
     @cached_property
     def owners(self) -> Ints:
         """For each position, its hypothesis."""
-        return np.repeat(np.arange(len(self.turns)), np.diff(self.corpus.bounds))
+        return owners_of(np.diff(self.corpus.bounds))
 
     @cached_property
     def history(self) -> Ints:
@@ -76,10 +76,10 @@ class Rivals:
         before_run = np.maximum.accumulate(np.diff(voices, prepend=-1).astype(bool) * np.arange(len(voices)))
         extras = np.sort([self.last_spoken, np.append(before_run - 1, -1)[stop - 1]], axis=0)
         extras[0, extras[0] == extras[1]] = -1
-        numbers, bounds, heard = np.arange(len(first)), self.corpus.bounds, len(self.history)
+        bounds, heard = self.corpus.bounds, len(self.history)
         starts = np.column_stack([*extras, begin, heard + bounds[:-1]]).ravel()
         sizes = np.column_stack([*((extras >= first) & (extras < begin)), stop - begin, np.diff(bounds)])
-        places, owners = runs(starts, sizes.ravel()), np.repeat(numbers, sizes.sum(axis=1))
+        places, owners = runs(starts, sizes.ravel()), owners_of(sizes.sum(axis=1))
         positions = np.append(self.history, np.arange(len(self.corpus)))[places]
         return self._copies(positions, owners), np.flatnonzero(places >= heard)
 

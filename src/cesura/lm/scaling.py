@@ -56,6 +56,9 @@ class ScaledModel(NormalisedModel):
         scale = self.scaler(corpus)
         return lambda positions, base: scale(places[positions], base)
 
+    def unknown_logprob(self) -> float:
+        return (self.reference or self.base).unknown_logprob()
+
     def twins(self, rivals: Rivals) -> Ints:
         """For each position, the first that is sure to get the same score."""
         return np.arange(len(rivals.corpus)) if self.look_ahead else rivals.twins
@@ -123,9 +126,8 @@ class ScaledModel(NormalisedModel):
         """The base and the reference, for `to_record`. A base that is the reference is stored once."""
         if self.reference is self.base:
             return {"reference": self.base.to_record()}
-        return {"base": self.base.to_record()} | (
-            {"reference": self.reference.to_record()} if self.reference else {}
-        )
+        parts = {"base": self.base, "reference": self.reference}
+        return {name: model.to_record() for name, model in parts.items() if model}
 
     @staticmethod
     def load_parts(record: Record) -> tuple[NormalisedModel, Model | None]:

@@ -83,7 +83,11 @@ class Widened(NormalisedModel):
         return replace(corpus, tokens=corpus.tokens.with_columns(*respelled))
 
     def without_prosody(self) -> Widened:
-        return Widened(normalised_model(self.model.without_prosody()), self.vocabulary, self.shares)
+        deaf = normalised_model(self.model.without_prosody())
+        return self if deaf is self.model else Widened(deaf, self.vocabulary, self.shares)
+
+    def unknown_logprob(self) -> float:
+        return self.model.unknown_logprob() + np.log(self.factors[UNKNOWN])
 
     def describe(self) -> dict[str, Any]:
         return {"new_words": len(self.shares), "model": {"kind": self.model.kind} | self.model.describe()}

@@ -52,10 +52,8 @@ def batches(lists: Alternatives, recordings: pl.DataFrame, language: str, words:
     )
     for first, stop in pairwise([*firsts, len(order)]):
         chosen = order[first:stop]
-        part, rows = (
-            blind.take(chosen),
-            runs(lists.bounds[chosen], lists.bounds[chosen + 1] - lists.bounds[chosen]),
-        )
+        part = blind.take(chosen)
+        rows = runs(lists.bounds[chosen], np.diff(part.bounds))
         part = replace(part, words=_own_types(part.words))
         yield Batch(part, rows, language, *_on_one_clock(part, recordings[chosen]))
 

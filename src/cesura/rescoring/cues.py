@@ -12,6 +12,7 @@ from cesura.hypotheses.words import Words, spoken_words
 from cesura.rescoring.lists import posteriors, spread
 from cesura.rescoring.weights import PROPOSED
 from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.ragged import owners_of, runs
 
 Cues = tuple[Ints, Ints, Floats]  # hypotheses, hashes (uint64), values
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -46,8 +47,7 @@ class Evidence:
     def _ngrams(self) -> Iterator[Cues]:
         """Words, bigrams and trigrams with the utterance's edges, and the whole text."""
         sizes = self.words.sizes + 2
-        rows = np.repeat(np.arange(len(sizes)), sizes)
-        places = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        rows, places = owners_of(sizes), runs(np.zeros_like(sizes), sizes)
         inside = (places > 0) & (places < sizes[rows] - 1)
         tokens = np.zeros(len(rows), np.uint64)
         tokens[inside] = self.hashes[self.words.ids]
@@ -86,11 +86,8 @@ class Evidence:
         prompted = sparse.diags_array(np.maximum(prompted.sum(axis=1), 1) ** -0.5) @ prompted
         for context in (prompted, self.heard > _LIKELY):
             pairs = context[owners].tocoo()
-            yield (
-                rows[pairs.row],
-                _join(self.hashes[pairs.col], words[pairs.row]),
-                counts[pairs.row] * pairs.data,
-            )
+            keys = _join(self.hashes[pairs.col], words[pairs.row])
+            yield rows[pairs.row], keys, counts[pairs.row] * pairs.data
 
 
 def deficits(lists: Alternatives) -> Floats:
@@ -100,7 +97,7 @@ def deficits(lists: Alternatives) -> Floats:
 
 
 def _counts(texts: Words, types: int) -> sparse.csr_array:
-    rows = np.repeat(np.arange(len(texts)), texts.sizes)
+    rows = owners_of(texts.sizes)
     return sparse.csr_array((np.ones(len(rows)), (rows, texts.ids)), (len(texts), max(types, 1)))
 
 

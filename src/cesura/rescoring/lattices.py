@@ -27,10 +27,8 @@ def with_favourites(lists: Alternatives, ngram: NgramModel, count: int) -> Alter
     """Add the best paths under the mean of the old and new language scores. They keep their old scores."""
     lattices = lists.lattices or []
     batches = [lattices[span] for span in spans(len(lattices), _LATTICES_A_BATCH)]
-    paths = chain.from_iterable(
-        cluster_map(partial(_favourites, ngram, count), batches, "Searching lattices")
-    )
-    found = list(paths)
+    searched = cluster_map(partial(_favourites, ngram, count), batches, "Searching lattices")
+    found = list(chain.from_iterable(searched))
     if crowded := sum(not each for each in found):
         log.warning(
             "%d lattice(s) are too large to search with the n-gram; their best paths are used", crowded

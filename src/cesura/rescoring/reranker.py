@@ -14,6 +14,7 @@ from cesura.rescoring.proposals import with_proposals
 from cesura.rescoring.weights import RERANKER
 from cesura.runtime.arrays import Bools, Floats, Ints
 from cesura.runtime.progress import track
+from cesura.runtime.ragged import bounds_of
 
 DENSE = 7 + RISKS
 _PENALTY = 5.0
@@ -60,7 +61,7 @@ def train_reranker(lists: Alternatives, held_out: Bools, proposes: bool) -> tupl
 
     def fit(chosen: Bools) -> Floats:
         rows, sizes = spread(chosen, bounds), np.diff(bounds)[chosen]
-        return _fit(features[rows], excess[rows], np.append(0, np.cumsum(sizes)))
+        return _fit(features[rows], excess[rows], bounds_of(sizes))
 
     folds = np.where(held_out, groups % (1 if held_out.mean() < 1 / _FOLDS else _FOLDS), -1)
     scores, numbers = np.zeros(len(errors)), np.unique(folds[held_out])

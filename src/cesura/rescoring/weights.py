@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cesura.corpus.vocabulary import UNKNOWN
-from cesura.lm.ngram.model import NgramModel
+from cesura.lm.protocol import Model
 from cesura.runtime.arrays import Floats
 
 FIRST_PASS, WORDS, EMPTY, RERANKER = "score", "words", "empty", "reranker"
@@ -31,8 +30,7 @@ def default_weights(models: Mapping[str, object], scale: float) -> dict[str, flo
     for name, model in models.items():
         weights[name] = weight / len(models)
         # A capped vocabulary's <unk> stands for many words, and any one of them earns only its share.
-        ngram = getattr(model, "reference", None) or getattr(model, "trigram", model)
-        if isinstance(ngram, NgramModel) and (excess := ngram.trie.logprobs[UNKNOWN] - _RARE_WORD) > 0:
+        if isinstance(model, Model) and (excess := model.unknown_logprob() - _RARE_WORD) > 0:
             weights[unknown_words(name)] = -round(float(excess) * weights[name], 3)
     return weights
 

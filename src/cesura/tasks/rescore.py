@@ -85,8 +85,9 @@ def rescore(
     if tuning is not None:
         from cesura.tasks.rescore_tuning import tuned, with_reranker
 
-        if shared := lists.utterances.join(tuning.utterances, on=["id", "ref"]).height:
-            log.warning("%d of these utterances are also tuned on, so their errors will look too few", shared)
+        for learned, use in ((tuning, "tuned on"), (training, "given to --rerank")):
+            if learned and (seen := lists.utterances.join(learned.utterances, on=["id", "ref"]).height):
+                log.warning("%d of these utterances are also %s: their errors will look too few", seen, use)
         for name in sorted(set(given).symmetric_difference(own := given_columns(tuning)) - set(opened)):
             log.warning("Only one of the two sets of lists has the score %s, so it is left out", name)
         usable = [name for name in given if name in own]

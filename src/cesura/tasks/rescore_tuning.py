@@ -36,10 +36,8 @@ def tuned(
     doubted = [[EMPTY], *sources[::-1], *([unknown_words(name)] for name in models)]
     weights = tune(columns, errors, bounds, positive=[*models, RERANKER], sources=doubted)
 
-    before, after = (
-        errors[bounds[:-1]],
-        errors[winners(weighted_sum(sheet.walked(weights, passes), weights), bounds)],
-    )
+    totals = weighted_sum(sheet.walked(weights, passes), weights)
+    before, after = errors[bounds[:-1]], errors[winners(totals, bounds)]
     if after.sum() > before.sum():
         weights, after = dict.fromkeys(weights, 0.0) | {FIRST_PASS: 1.0}, before
     report = {
@@ -49,9 +47,8 @@ def tuned(
         "oracle_wer": 100 * float(np.minimum.reduceat(errors, bounds[:-1]).sum()) / size,
     }
     kinds = {name: model.kind for name, model in models.items()}
-    return SavedWeights(
-        weights, kinds, reranker if reranker and (weights[RERANKER] or reranker.proposes) else None
-    ), report
+    useful = reranker and (weights[RERANKER] or reranker.proposes)
+    return SavedWeights(weights, kinds, reranker if useful else None), report
 
 
 def with_reranker(
@@ -60,7 +57,7 @@ def with_reranker(
     """It learns from both sets. Its weight is tuned on scores from rerankers that never saw those lists."""
     keys = ["id", "conversation", "ref"]
     others = training.utterances.with_row_index().join(tuning.utterances, on=keys, how="anti")["index"].sort()
-    parts = [training.take(others.to_numpy())] * bool(len(others)) + [tuning]
+    parts = [training.take(others.to_numpy()), tuning] if len(others) else [tuning]
     fresh = pl.exclude(PROPOSED, RERANKER)
     pool = NBestLists.concat([NBestLists(part.utterances, part.hypotheses.select(fresh)) for part in parts])
     lists = Alternatives.tidy(pool, scale=tuning.scale)

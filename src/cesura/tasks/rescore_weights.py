@@ -20,9 +20,8 @@ def matched_weights(
             fault = f"was tuned for a model {name} of the kind {saved.models[name]}, and not {kind}"
             raise CesuraError(f"{fault}; give that model, or tune again", path)
         gone = [old for old, was in saved.models.items() if was == kind and old not in kinds]
-        if len(gone) == 1 and [new for new in kinds if kinds[new] == kind and new not in saved.models] == [
-            name
-        ]:
+        come = [new for new in kinds if kinds[new] == kind and new not in saved.models]
+        if len(gone) == 1 and come == [name]:
             log.warning("The weights were tuned for %s; using them for %s", gone[0], name)
             names = {gone[0]: name, unknown_words(gone[0]): unknown_words(name)}
             weights = {names.get(key, key): weight for key, weight in weights.items()}
@@ -47,6 +46,5 @@ def untuned_weights(
         raise CesuraError("there is nothing to rescore with; give --model, --tune, --weights or --weight")
     if not wanted:
         log.info("Using default weights; --tune with some references does better")
-    return (
-        default_weights({name: models[name] for name in models if name not in wanted}, lists.scale) | wanted
-    )
+    others = {name: model for name, model in models.items() if name not in wanted}
+    return default_weights(others, lists.scale) | wanted

@@ -71,9 +71,8 @@ class Batches:
                 places = (steps[:, None] + lanes * self.turns * settings.steps).ravel() % len(stream)
                 chance = chances[places[2 * self.lanes :] // _WITHHELD_WORDS]
                 batches.append(self._batch(stream[places], chance, rng, terms) | {"group": np.array(group)})
-            yield {name: np.stack([batch[name] for batch in batches]) for name in batches[0]} | {
-                "terms": buffer
-            }
+            stacked = {name: np.stack([batch[name] for batch in batches]) for name in batches[0]}
+            yield stacked | {"terms": buffer}
 
     def _batch(self, with_history: Ints, chance: Floats, rng: np.random.Generator, terms: Floats) -> Batch:
         examples, network, context = self.examples, self.network, self.examples.context
@@ -93,17 +92,8 @@ class Batches:
         columns[rivals] = np.arange(len(rivals))
         work = workspace(len(columns))
         for members, base in examples.base.predict(positions):
-            sample_terms(
-                context.heard,
-                positions[members],
-                network.unigram,
-                base,
-                rivals,
-                columns,
-                members,
-                terms,
-                work,
-            )
+            own = positions[members]
+            sample_terms(context.heard, own, network.unigram, base, rivals, columns, members, terms, work)
         return batch | {
             "own": self.rows[context.words[with_history]],
             "targets": targets,

@@ -60,6 +60,9 @@ class EventsModel(NormalisedModel):
             return self
         return EventsModel(self.detector, replace(self.facts, hears_prosody=False), self.trigram)
 
+    def unknown_logprob(self) -> float:
+        return (self.trigram or self.detector.hidden.ngram).unknown_logprob()
+
     def hear(self, corpus: Corpus) -> Hearing:
         streams = streams_of(corpus)
         if self.facts.hears_prosody:

@@ -61,6 +61,9 @@ class ForestModel(NormalisedModel):
             return ForestModel(replace(self.core, listens=False), self.trigram, self.notes)
         return self
 
+    def unknown_logprob(self) -> float:
+        return self.trigram.unknown_logprob()
+
     def describe(self) -> dict[str, Any]:
         trees = (self.core.ladder if isinstance(self.core, Given) else self.core.ladders[0]).stages[-1].trees
         leaves = sum(len(questions) + 1 for questions, _ in trees) // max(len(trees), 1)

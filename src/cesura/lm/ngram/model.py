@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from cesura.corpus.vocabulary import BEGIN, END, Vocabulary
+from cesura.corpus.vocabulary import BEGIN, END, UNKNOWN, Vocabulary
 from cesura.lm.ngram.recipe import Recipe
 from cesura.lm.ngram.trie import ABSENT, Trie
 from cesura.lm.protocol import FiniteStateModel, Predictor, Scores
@@ -40,10 +40,8 @@ class NgramModel(FiniteStateModel):
     def order(self) -> int:
         return self.trie.order
 
-    @property
-    def is_kneser_ney_trigram(self) -> bool:
-        """Whether this is the model that cuts are measured against."""
-        return self.recipe == Recipe()
+    def unknown_logprob(self) -> float:
+        return float(self.trie.logprobs[UNKNOWN])
 
     def score(self, corpus: Corpus) -> Scores:
         from cesura.lm.ngram.scoring import score_utterances

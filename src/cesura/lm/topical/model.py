@@ -157,7 +157,8 @@ class TopicalModel(ScaledModel):
         return model
 
     def without_prosody(self) -> Self:
-        return self.on(normalised_model(self.base.without_prosody()))
+        deaf = normalised_model(self.base.without_prosody())
+        return self if deaf is self.base else self.on(deaf)
 
     def refit(self, corpus: Corpus) -> Self | None:
         if (base := self.base.refit(corpus)) is None:
