@@ -66,3 +66,9 @@ def test_a_lone_bad_file_writes_nothing(recordings):
 def test_an_aligned_corpus_does_not_replace_its_transcript(recordings):
     with pytest.raises(cesura.CesuraError, match=r"a\.txt"):
         cesura.export(cesura.align(recordings / "a.txt"), recordings / "a.txt")
+
+
+def test_scores_do_not_replace_their_corpus(tmp_path):
+    words = shutil.copy(SAMPLE.with_suffix(".csv"), tmp_path)
+    with pytest.raises(cesura.CesuraError, match=r"sample\.csv"):
+        cesura.evaluate(cesura.train("ngram", words), words, per_word=words)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from os import PathLike as AnyPath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -48,9 +49,11 @@ def evaluate(
 
     # Imported here because plain text is scored without Polars, which is slow to start.
     from cesura.formats.tables import write_table
-    from cesura.tasks.corpora import read
+    from cesura.tasks.corpora import read, refuse_inputs
 
     corpus = read(corpus, **reading)
+    if per_word is not None:
+        refuse_inputs(corpus, [Path(per_word)], reading)
     if corpus.has_audio and model.without_prosody() is not model and not no_prosody:
         from cesura.tasks.align import with_times
 

@@ -58,7 +58,7 @@ def transcribe(
     if channels not in CHANNEL_MODES:
         raise CesuraError(f"--channels must be one of {', '.join(CHANNEL_MODES)}, not {channels!r}")
     lists = [path for path in outputs if nbest and path.suffix.lower() == ".jsonl"]
-    _check_outputs(outputs, folder, [*paths, model, *options.values()])
+    _check_outputs(outputs, folder, [*paths, model, *map(options.get, _FILE_OPTIONS)])
     listener = _Listener(model, of_scores, options, channels, nbest or 1)
 
     parts = []
