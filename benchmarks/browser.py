@@ -104,7 +104,7 @@ def long_recording():
     rows = []
     with (
         _served(_three_hours()) as (port, cpu),
-        tempfile.TemporaryDirectory() as profile,
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile,
         chromium(profile) as page,
     ):
 

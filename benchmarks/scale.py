@@ -182,7 +182,7 @@ def growth(group: str) -> None:
         row += [f"{small.cpu:.1f} / {large.cpu:.1f}", f"{small.megabytes:.0f} / {large.megabytes:.0f}"]
         if group in _HOURS:
             hours = _HOURS[group] * np.diff(SIZES).item()
-            row.append(f"{(large.cpu - small.cpu) / hours * 10_000 / 3600:.2g}")
+            row.append(f"{(large.cpu - small.cpu) / hours * 10_000 / 3600:.1f}")
         rows.append(row)
     header = ["Command", "Seconds", "in Python", "CPU seconds", "Peak MB"]
     table(f"{group}: usual size / ten times", header + ["CPU hours for 10,000 h"] * (group in _HOURS), rows)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from cesura.corpus.table import WORD_KINDS, Corpus
 from cesura.formats.transcripts.registry import format_to_write
@@ -112,7 +113,8 @@ def _aligned(corpus: Corpus, model: AcousticSource, failures: Failures, *, only_
     if not files:
         raise CesuraError("no word of the corpus has a recording; check the recordings' names")
     _check_sayable(spelled, acoustic)
-    return replace(align_streams(spelled, files, acoustic, failures), sources=corpus.sources)
+    with threadpool_limits(1, "blas"):  # The products are small, and each recording has a thread.
+        return replace(align_streams(spelled, files, acoustic, failures), sources=corpus.sources)
 
 
 def _check_sayable(corpus: Corpus, model: AcousticModel) -> None:

@@ -1,6 +1,8 @@
 """Each word's sentence, and its two views. A transcript that marks its own sentences needs no model."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 import polars as pl
 
@@ -29,11 +31,16 @@ def word_views(corpus: Corpus) -> pl.DataFrame:
     unmarked = words.with_columns(run=run).select(pl.len().over("speaker", "run") > _LONGEST_UNMARKED)
     if words.is_empty() or (words["closes"].any() and unmarked.mean().item() <= _MOST_UNMARKED_SHARE):
         return _as_marked(words, corpus.language).select(_COLUMNS)
+    unheard = replace(corpus, audio=corpus.audio.clear())  # Listening would take far longer.
+    return _tagger()(unheard).select(_COLUMNS)
+
+
+@cache
+def _tagger() -> Callable[[Corpus], pl.DataFrame]:
+    """It is within half a point of the default method, and far quicker to start."""
     from cesura.tasks.annotate import BUNDLED, decide, load_events
 
-    # The tagger alone is within half a point of the default method, and far quicker to start.
-    unheard = replace(corpus, audio=corpus.audio.clear())  # Listening would take far longer.
-    return decide(load_events(BUNDLED), unheard, "tagger").select(_COLUMNS)
+    return partial(decide, load_events(BUNDLED), method="tagger")
 
 
 def _as_marked(words: pl.DataFrame, language: str) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from cesura.lm.phrases.book import NO_TOKENS, Phrasebook
 from cesura.lm.phrases.tokens import utterance_bounds
 from cesura.lm.steps import Steps
 from cesura.runtime.arrays import Ints
+from cesura.runtime.threads import parallel_map
 
 _BIT = np.log(2)
 _FEWEST_WORDS = 10  # after a class of event, for its information to be worth reporting
@@ -67,7 +69,8 @@ def _fitted(texts: Texts, classes: Sequence[str], most: int) -> tuple[Phrasebook
 
 def entropy_row(texts: Texts, *, phrases: bool) -> dict[str, Any]:
     """H(W) without events; H(W' | d) a token, with events as tokens; and H(W | d) a word, given them."""
-    plain, full = (_fitted(texts, classes, MOST_PHRASES * phrases) for classes in ((), texts.seen(CLASSES)))
+    fit = partial(_fitted, texts, most=MOST_PHRASES * phrases)
+    plain, full = parallel_map(fit, [[], texts.seen(CLASSES)])
     without, as_tokens = _entropy(*plain), _entropy(*full)
     given = _entropy(*full, np.arange(texts.words, full[0].tokens))
     return {
