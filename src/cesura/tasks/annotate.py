@@ -100,7 +100,7 @@ def _annotated(
             *(language, corpus.language),
         )
     deciding = partial(decide, events, method=method, repunctuate=repunctuate)
-    with threadpool_limits(1, "blas"):
+    with threadpool_limits(1, "blas"):  # Each part sets this too, and threads would restore it out of order.
         return corpus, pl.concat(cluster_map(deciding, Parts(corpus, _BATCH_WORDS), "Annotating"))
 
 
