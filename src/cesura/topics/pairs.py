@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import vstack
 
+from cesura.runtime.ragged import bounds_of
 from cesura.runtime.threads import parallel_map
 from cesura.topics.counts import Counts, count_terms, normalised
 
@@ -19,7 +20,7 @@ def associations(cues: Counts, documents: Counts, partners: int) -> Counts:
     by_cue, models = cues.T.tocsr(), normalised(documents)
     chance = cues.sum(axis=1) @ models
     chance /= max(chance.sum(), 1e-30)
-    work = np.append(0, np.cumsum(np.diff(models.indptr)[by_cue.indices]))[by_cue.indptr[:-1]]
+    work = bounds_of(np.diff(models.indptr)[by_cue.indices])[by_cue.indptr[:-1]]
     cuts = [*np.flatnonzero(np.diff(work // _PRODUCTS_PER_JOB, prepend=-1)).tolist(), by_cue.shape[0]]
 
     def strongest(span: tuple[int, int]) -> Counts:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cesura.runtime.arrays import Floats
+from cesura.runtime.arrays import Floats, Ints
+from cesura.runtime.ragged import owners_of
 from cesura.topics.counts import Counts, count_terms, normalised
 
 if TYPE_CHECKING:
@@ -36,8 +37,7 @@ def retrieve(log_likelihoods: Floats, count: int) -> Counts:
 
 def relevance_model(retrieved: Counts, counts: Counts) -> Counts:
     """RM: P(w | Q) = sum_m P(D_m | Q) c(w, D_m) / |D_m|, with shape (queries, terms)."""
-    used, columns = np.unique(retrieved.indices, return_inverse=True)
-    weights = Counts((retrieved.data, columns, retrieved.indptr), (retrieved.shape[0], len(used)))
+    used, weights = _used_columns(retrieved)
     return normalised(weights @ normalised(counts[used]))
 
 
@@ -46,8 +46,7 @@ def topical_relevance(retrieved: Counts, document_topics: Floats, topics: Topics
 
     P(w | Q) is `topics.terms @ result.T`. Scale a long query's counts down, or one topic takes everything.
     """
-    used, columns = np.unique(queries.indices, return_inverse=True)
-    terms = Counts((queries.data, columns, queries.indptr), (queries.shape[0], len(used)))
+    used, terms = _used_columns(queries)
     likelihoods = terms @ np.log(np.maximum(topics.terms[used], 1e-30))
     return posteriors(likelihoods + np.log(np.maximum(retrieved @ document_topics, 1e-30)))
 
@@ -55,6 +54,12 @@ def topical_relevance(retrieved: Counts, document_topics: Floats, topics: Topics
 def non_relevance_model(log_likelihoods: Floats, count: int, counts: Counts) -> Counts:
     """NR: the mean model of each query's `count` least likely documents, with shape (queries, terms)."""
     bottom = retrieve(np.where(np.isfinite(log_likelihoods), -log_likelihoods, -np.inf), count)
-    rows = np.repeat(np.arange(bottom.shape[0]), np.diff(bottom.indptr))
+    rows = owners_of(np.diff(bottom.indptr))
     bottom.data = np.isfinite(log_likelihoods[rows, bottom.indices]).astype(np.float32)
     return relevance_model(bottom, counts)
+
+
+def _used_columns(matrix: Counts) -> tuple[Ints, Counts]:
+    """The columns that hold an entry, and the matrix of those alone."""
+    used, columns = np.unique(matrix.indices, return_inverse=True)
+    return used, Counts((matrix.data, columns, matrix.indptr), (matrix.shape[0], len(used)))

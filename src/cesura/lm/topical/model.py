@@ -157,8 +157,7 @@ class TopicalModel(ScaledModel):
         return model
 
     def without_prosody(self) -> Self:
-        deaf = normalised_model(self.base.without_prosody())
-        return self if deaf is self.base else self.on(deaf)
+        return self.on(normalised_model(self.base.without_prosody()))
 
     def refit(self, corpus: Corpus) -> Self | None:
         if (base := self.base.refit(corpus)) is None:
