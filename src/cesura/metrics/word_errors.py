@@ -10,6 +10,7 @@ from cesura.metrics.edit_paths import INSERTION, SUBSTITUTION, TABLE_CELLS, alig
 from cesura.metrics.percent import percent
 from cesura.runtime.arrays import Ints
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.ragged import bounds_of
 
 # The costs of a substitution and of a gap. sclite's prefer a deletion and an insertion to two substitutions.
 SCLITE, LEVENSHTEIN = (4, 3), (1, 1)
@@ -51,7 +52,7 @@ def word_errors(
 
     def encoded(items: Sequence[Sequence[Hashable]]) -> tuple[Ints, Ints]:
         flat = np.fromiter(map(ids.__getitem__, chain.from_iterable(items)), np.int32)
-        return flat, np.cumsum([0, *map(len, items)])
+        return flat, bounds_of([len(item) for item in items])
 
     return align_ids(*encoded(references), *encoded(hypotheses))
 

@@ -12,7 +12,7 @@ from cesura.rescoring.lists import distances
 from cesura.rescoring.neighbours import Examples
 from cesura.rescoring.weights import PROPOSED
 from cesura.runtime.arrays import Ints
-from cesura.runtime.ragged import bounds_of, runs
+from cesura.runtime.ragged import bounds_of, owners_of, runs
 
 _PROPOSALS = 6  # for each list
 _SHARPNESS = 8
@@ -45,7 +45,7 @@ def with_proposals(
         return lists
     owners, scores = table["utterance"].to_numpy(), lists.hypotheses["score"].to_numpy()
     sizes = np.minimum(np.diff(lists.bounds), _MOST_COMPARED)[owners]
-    rows, own = runs(lists.bounds[owners], sizes), np.repeat(np.arange(len(owners)), sizes)
+    rows, own = runs(lists.bounds[owners], sizes), owners_of(sizes)
     letters = distances(_letters(table["text"]).take(own), _letters(lists.hypotheses["text"]).take(rows))
     near = np.maximum.reduceat(scores[rows] - unit * (letters + 1) / _LETTERS_A_UNIT, bounds_of(sizes)[:-1])
     joined = pl.concat([lists.hypotheses, table.with_columns(score=near)], how="diagonal")
