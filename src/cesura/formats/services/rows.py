@@ -11,6 +11,7 @@ from cesura.corpus.utterances import run_starts
 from cesura.formats.services.stretch import Stretch, Word
 from cesura.formats.transcripts.transcript import MOST_CHANNELS, Transcript, channel_letter
 from cesura.runtime.errors import CesuraError
+from cesura.runtime.ragged import owners_of
 
 _CHANNELS = {None, *range(MOST_CHANNELS)}
 _WORD = {
@@ -49,7 +50,7 @@ def transcript_of(files: dict[Path, list[Stretch]]) -> Transcript:
         several=channel.drop_nulls().n_unique().over("file") > 1,
     )
     rows = _table([word for share in shares for word in share], _WORD)
-    places = np.repeat(np.arange(len(shares)), [len(share) for share in shares]).astype(np.int64)
+    places = owners_of(np.array([len(share) for share in shares], np.int64))
     rows = rows.hstack(outer.with_row_index("stretch")[places]).with_columns(
         speaker.fill_null(pl.col("main"))
     )
