@@ -6,9 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from cesura.cli.app import Result, aligned_lines, command
-from cesura.cli.options import output_option
+from cesura.cli.options import Encoding, output_option
 
-Encoding = Annotated[str | None, typer.Option(help="The text encoding, such as cp1251.")]
 _COLUMNS = {
     "wer": "WER", "errors": "errors", "words": "words", "substitutions": "sub", "deletions": "del",
     "insertions": "ins", "utterances": "utterances", "cer": "CER",

@@ -33,4 +33,5 @@ Base = Annotated[str | None, typer.Option(help="The model to build on. [default:
 LayoutName = Annotated[str | None, typer.Option("--layout", help="A layout file, or a built-in name.")]
 LookAhead = Annotated[bool, typer.Option("--look-ahead", help="Also use the prosody after each word's end.")]
 NoProsody = Annotated[bool, typer.Option("--no-prosody", help="Use times only to order the words.")]
+Encoding = Annotated[str | None, typer.Option(help="The text encoding, such as cp1251.")]
 Seed = Annotated[int, typer.Option(min=0, help="The seed of every random choice.")]

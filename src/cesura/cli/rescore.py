@@ -50,7 +50,7 @@ def rescore(
     words: Annotated[Path | None, typer.Option(help="Kaldi's words.txt.")] = None,
     lm_weight: Annotated[float | None, typer.Option(help="Replaces the recogniser's own.")] = None,
     word_penalty: Annotated[float | None, typer.Option(help="Replaces the recogniser's own.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="The text encoding, such as cp1251.")] = None,
+    encoding: options.Encoding = None,
 ) -> Result:
     """Choose better transcripts from a recogniser's alternatives, with any number of models."""
     from cesura.tasks.rescore import rescore

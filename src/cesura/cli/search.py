@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from cesura.cli.app import CorpusReader, Result, aligned_lines, command
-from cesura.cli.options import OutputFolder, output_option
+from cesura.cli.options import Encoding, OutputFolder, output_option
 from cesura.formats.parsing.file_names import is_recording
 from cesura.runtime.errors import CesuraError
 
@@ -108,7 +108,7 @@ def search(
     model: Annotated[
         str | None, typer.Option(help="The recogniser of an audio query, as in transcribe.")
     ] = None,
-    encoding: Annotated[str | None, typer.Option(help="The text encoding, such as cp1251.")] = None,
+    encoding: Encoding = None,
 ) -> Result:
     """Find passages, or where a quoted word or phrase was said."""
     options: dict[str, Any] = dict(locals()) | {"query": _query(query) if query else None}

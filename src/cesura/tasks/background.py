@@ -53,9 +53,9 @@ def background(
         )
     train, held_out = (train, respelled(read(dev))) if dev is not None else _split(train)
     tuning, testing = _trial(held_out), _trial(respelled(read(test)))
+    whole = list(whole_words)
     unlabelled, labelled = (
-        train_acoustic(train, lexicon=lexicon, whole_words=list(whole_words), events=events)
-        for events in (False, True)
+        train_acoustic(train, lexicon=lexicon, whole_words=whole, events=events) for events in (False, True)
     )
     if not labelled.events:
         raise CesuraError("no event is labelled often enough to get a unit of its own; label more recordings")

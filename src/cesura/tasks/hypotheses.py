@@ -134,6 +134,12 @@ def with_references(
     return replace(alternatives, utterances=alternatives.utterances.with_columns(ref=pl.Series(texts)))
 
 
+def within_beam(lists: Alternatives, beam: float) -> Alternatives:
+    """The hypotheses within `beam` nats of their list's best."""
+    scores = lists.scale * lists.hypotheses["score"].to_numpy()
+    return lists.keep(np.flatnonzero(scores >= scores[lists.bounds[lists.owners]] - beam))
+
+
 def check_output(path: PathLike) -> None:
     """Refuse a name that `write_hypotheses` would, before the long work."""
     if Path(path).suffix.lower() not in (".jsonl", *_BEST_ENDINGS):

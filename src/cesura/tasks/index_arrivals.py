@@ -9,7 +9,9 @@ import numpy as np
 import polars as pl
 
 from cesura.retrieval.index import Index
+from cesura.retrieval.segment import Segment
 from cesura.retrieval.update import Update
+from cesura.runtime.arrays import Bools
 from cesura.runtime.cluster import cluster_map
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.progress import log
@@ -52,10 +54,11 @@ class Arrivals:
                 names[row] = self._name_of_lists(names[row], segment.contents.utterance_names(row))
             first = np.array([self._arrive(name, built.origin) for name in names])
             segment.contents = segment.contents.with_column(pl.Series("name", names))
-            self._update.add(segment, first)
-            self._digests.update(
-                zip(*segment.contents.recordings.filter(first)["name", "digest"], strict=True)
-            )
+            self._add(segment, first)
+
+    def _add(self, segment: Segment, wanted: Bools) -> None:
+        self._update.add(segment, wanted)
+        self._digests.update(zip(*segment.contents.recordings.filter(wanted)["name", "digest"], strict=True))
 
     def _arrive(self, name: str, origin: Origin) -> bool:
         """Whether it is the first of its name in this run."""
@@ -110,11 +113,7 @@ class Arrivals:
         )
         self._errors += built.errors
         for segment in built.segments:
-            wanted = segment.contents.recordings["name"].is_in(names)
-            self._update.add(segment, wanted.to_numpy())
-            self._digests.update(
-                zip(*segment.contents.recordings.filter(wanted)["name", "digest"], strict=True)
-            )
+            self._add(segment, segment.contents.recordings["name"].is_in(names).to_numpy())
 
 
 def _choices(name: str, file: Path) -> list[str]:

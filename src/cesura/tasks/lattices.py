@@ -21,7 +21,7 @@ from cesura.runtime.files import PathLike
 from cesura.runtime.paths import Paths, path_list, spare_inputs
 from cesura.tasks import lattice_files
 from cesura.tasks.decoding import Decoding, for_each
-from cesura.tasks.hypotheses import Source, read_hypotheses, with_references, write_chosen
+from cesura.tasks.hypotheses import Source, read_hypotheses, with_references, within_beam, write_chosen
 
 _LIST_LENGTH = 10
 
@@ -93,8 +93,7 @@ def with_ngram(found: Alternatives, lm: Any, share: float = 1.0, nbest: int = 10
 def _pruned(found: Alternatives, beam: float) -> Alternatives:
     if found.lattices:
         return replace(found, lattices=[each.pruned(beam) for each in found.lattices])
-    scores = found.scale * found.hypotheses["score"].to_numpy()
-    return found.keep(np.flatnonzero(scores >= scores[found.bounds[found.owners]] - beam))
+    return within_beam(found, beam)
 
 
 def _write(decoding: Decoding, outputs: Iterable[tuple[str, Path]], folder: Path | None, words: Any) -> None:

@@ -14,8 +14,8 @@ from cesura.lm.phrases.tokens import number_words
 from cesura.lm.phrases.train import Classes, Settings, Split, fit_phrases, with_classes
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
-from cesura.tasks.corpora import Source, read
-from cesura.tasks.fitting import held_out_positions
+from cesura.tasks.corpora import Source
+from cesura.tasks.fitting import held_out_positions, read_splits
 
 
 def train_phrases(
@@ -54,7 +54,7 @@ def train_phrases(
 
 
 def read_both(corpus: Source, dev: Source | None) -> tuple[Corpus, Corpus | None]:
-    both = read(corpus), None if dev is None else read(dev)
+    both = read_splits(corpus, dev, timed=False)
     if any(part is not None and not len(part) for part in both):
         raise CesuraError("training needs words in both the corpus and --dev")
     return both

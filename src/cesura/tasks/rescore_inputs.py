@@ -20,6 +20,7 @@ from cesura.runtime.cluster import cluster_map
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.files import PathLike
 from cesura.runtime.progress import log
+from cesura.tasks.hypotheses import within_beam
 from cesura.tasks.models import load
 
 if TYPE_CHECKING:
@@ -102,8 +103,7 @@ def contenders(
         return lists
     if not beam >= 0:
         raise CesuraError(f"the beam must be at least 0, not {beam}")
-    scores = lists.scale * lists.hypotheses["score"].to_numpy()
-    return lists.keep(np.flatnonzero(scores >= scores[lists.bounds[lists.owners]] - beam))
+    return within_beam(lists, beam)
 
 
 def prepared_batches(

@@ -39,13 +39,9 @@ class Part:
     @property
     def speaker(self) -> str | None:
         """The channel's letter, as in CTM."""
-        return (
-            None
-            if self.channel is None
-            else chr(ord("A") + self.channel)
-            if self.channel < 26
-            else str(self.channel)
-        )
+        if self.channel is None:
+            return None
+        return chr(ord("A") + self.channel) if self.channel < 26 else str(self.channel)
 
     @property
     def name(self) -> str:
