@@ -60,14 +60,25 @@ def cesura(*arguments: object) -> Run:
     return process(sys.executable, "-m", "cesura", *arguments)
 
 
-def best_time(call: Callable[[], object], repeats: int = 3) -> float:
-    """The shortest wall time of a call, in seconds."""
-    times = []
+def best_times(call: Callable[[], object], repeats: int = 3) -> tuple[float, float]:
+    """The shortest wall time and the shortest CPU time of a call, in seconds."""
+    walls, cpus = [], []
     for _ in range(repeats):
-        began = time.perf_counter()
+        cpu, wall = time.process_time(), time.perf_counter()
         call()
-        times.append(time.perf_counter() - began)
-    return min(times)
+        walls.append(time.perf_counter() - wall)
+        cpus.append(time.process_time() - cpu)
+    return min(walls), min(cpus)
+
+
+def best_time(call: Callable[[], object], repeats: int = 3) -> float:
+    """By the wall clock."""
+    return best_times(call, repeats)[0]
+
+
+def best_cpu_time(call: Callable[[], object], repeats: int = 3) -> float:
+    """Summed over threads, so that the figure depends neither on the cores nor much on other work."""
+    return best_times(call, repeats)[1]
 
 
 def table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

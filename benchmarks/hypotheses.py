@@ -1,11 +1,9 @@
 """`wer` against jiwer and sclite, reading a million hypotheses, and what decoding lattices gains."""
 
-import gc
 import json
 import shutil
 import sys
 import time
-import timeit
 from functools import partial
 from pathlib import Path
 
@@ -13,17 +11,13 @@ import numpy as np
 
 import cesura
 from benchmarks import harness
-from benchmarks.harness import data, table, work
+from benchmarks.harness import best_cpu_time, data, table, work
 from cesura.hypotheses.hypothesis import scored_form
 from cesura.metrics.edit_paths import CORRECT, DELETION
 from cesura.metrics.word_errors import word_errors
 
 LISTS = "nbest/librispeech/test-other.jsonl"
 CLIPS = 100
-
-
-def _cpu(call, repeats=1) -> float:
-    return min(timeit.repeat(call, "gc.enable()", time.process_time, repeats, 1, {"gc": gc}))
 
 
 def _against_jiwer(title: str, cases: list[tuple[list[str], list[str]]]) -> None:
@@ -36,7 +30,9 @@ def _against_jiwer(title: str, cases: list[tuple[list[str], list[str]]]) -> None
             path.write_text("\n".join(lines) + "\n")
         result = cesura.wer(said, heard)
         repeats = 3 if result["words"] < 100_000 else 1
-        ours, theirs = (_cpu(partial(call, said, heard), repeats) for call in (cesura.wer, jiwer.wer))
+        ours, theirs = (
+            best_cpu_time(partial(call, said, heard), repeats) for call in (cesura.wer, jiwer.wer)
+        )
         own = harness.cesura("wer", *paths, "--json")
         peer = harness.process(Path(sys.executable).with_name("jiwer"), "-r", paths[0], "-h", paths[1])
         rows.append(
@@ -90,7 +86,7 @@ def reading() -> None:
     for source in (path, data("nbest/dstc2/test.cnet.jsonl"), data("formats/slf")):
         found = cesura.read_hypotheses(source)
         arcs = sum(len(each.labels) for each in found.lattices or ())
-        seconds = _cpu(partial(cesura.read_hypotheses, source))
+        seconds = best_cpu_time(partial(cesura.read_hypotheses, source), 1)
         rows.append([source.name, f"{found.hypotheses.height:,}", f"{arcs:,}", f"{seconds:.2f}"])
     table("Reading", ["Input", "Hypotheses", "Arcs", "CPU s"], rows)
 

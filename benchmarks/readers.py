@@ -3,8 +3,6 @@
 import json
 import shutil
 import sys
-import time
-import timeit
 from functools import partial
 
 import numpy as np
@@ -12,7 +10,7 @@ import polars as pl
 
 import cesura
 from benchmarks import harness
-from benchmarks.harness import data, table, work
+from benchmarks.harness import best_cpu_time, data, table, work
 from cesura.corpus.build import build_corpus
 from cesura.formats.assembly.recognise import recognise
 from cesura.formats.transcripts.registry import module_of
@@ -38,18 +36,15 @@ def corpora() -> None:
     rows = []
     for name, path in sources.items():
         words = len(import_corpus(path, work("imported")))
-        direct, again = (_cpu_time(partial(cesura.read, source), 2) for source in (path, work("imported")))
+        direct, again = (
+            best_cpu_time(partial(cesura.read, source), 2) for source in (path, work("imported"))
+        )
         rows.append([name, f"{words:,}", f"{direct:.2f}", f"{again:.3f}", *commands[name]])
     table(
         "Reading",
         ["Corpus", "Words", "`read`, CPU s", "Once imported, CPU s", "`cesura check`, CPU s", "Peak MB"],
         rows,
     )
-
-
-def _cpu_time(call, repeats=3):
-    """Summed over threads, so that the figure depends neither on the cores nor much on other work."""
-    return min(timeit.repeat(call, "gc.enable()", time.process_time, repeats, 1))
 
 
 def _check(path):
@@ -81,7 +76,9 @@ def textgrids() -> None:
             lambda paths=paths: [praat_intervals(path) for path in paths],
             lambda paths=paths: [parselmouth.read(path) for path in paths],
         )
-        rows.append([name, len(paths), f"{len(source):,}", *(f"{_cpu_time(read):.3f}" for read in readers)])
+        rows.append(
+            [name, len(paths), f"{len(source):,}", *(f"{best_cpu_time(read):.3f}" for read in readers)]
+        )
     table(
         "TextGrids, CPU s",
         ["Set", "Files", "Words", "Cesura", "praatio", "Praat, intervals in Python", "Praat, opening only"],
@@ -184,7 +181,7 @@ def peers() -> None:
                 partial(exec, code, {"path": str(path)}),
                 partial(cesura.read, path),
             )
-            seconds = [f"{_cpu_time(call):.3f}" for call in calls_to_time]
+            seconds = [f"{best_cpu_time(call):.3f}" for call in calls_to_time]
             command = harness.process(sys.executable, "-c", f"path = {str(path)!r}; {code}")
             rows.append([f".{ending}", f"{count:,}", peer, *seconds, _check(path)[0], f"{command.cpu:.2f}"])
     header = [

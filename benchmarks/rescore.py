@@ -11,7 +11,7 @@ import polars as pl
 
 import cesura
 from benchmarks import harness
-from benchmarks.harness import data, table, work
+from benchmarks.harness import best_times, data, table, work
 from cesura.hypotheses.nbest import NBestLists
 from cesura.metrics.word_errors import bootstrap_p_value
 
@@ -169,16 +169,6 @@ def million() -> Path:
     return path
 
 
-def seconds(call) -> tuple[float, float]:
-    """The least wall and CPU times of three calls."""
-    times = []
-    for _ in range(3):
-        began = time.perf_counter(), time.process_time()
-        call()
-        times.append((time.perf_counter() - began[0], time.process_time() - began[1]))
-    return tuple(np.min(times, axis=0))
-
-
 def speed() -> None:
     """One ARPA trigram for both, with equal weights; they must choose alike."""
     import kenlm
@@ -205,7 +195,7 @@ def speed() -> None:
         "kenlm, scores alone": lambda: [peer.score(text) for text in texts],
     }
     rows += [
-        ("In memory", name, *(f"{each:.2f}" for each in seconds(call)), "") for name, call in calls.items()
+        ("In memory", name, *(f"{each:.2f}" for each in best_times(call)), "") for name, call in calls.items()
     ]
     title = f"{len(texts):,} hypotheses; the same choice in {100 * same:.2f}% of lists"
     table(title, ("Job", "Tool", "Wall s", "CPU s", "MB"), rows)

@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
@@ -10,8 +9,14 @@ import numpy as np
 
 import cesura
 from benchmarks import harness
-from benchmarks.harness import table, work
-from benchmarks.retrieval_sets import COLLECTIONS, Collection, constructed_documents, thousand_hours
+from benchmarks.harness import best_times, table, work
+from benchmarks.retrieval_sets import (
+    COLLECTIONS,
+    Collection,
+    bm25s_tokens,
+    constructed_documents,
+    thousand_hours,
+)
 from benchmarks.retrieval_terms import dstc2, earnings
 from cesura.formats.documents import read_documents
 from cesura.runtime.threads import job_count
@@ -71,26 +76,9 @@ def models():
     table("MAP on words alone", ["Model", *map(", ".join, COLUMNS)], list(zip(MODELS, *columns, strict=True)))
 
 
-def _timed(call, repeats=3):
-    """The least wall and CPU seconds."""
-    times = []
-    for _ in range(repeats):
-        began = np.array([time.perf_counter(), time.process_time()])
-        call()
-        times.append([time.perf_counter(), time.process_time()] - began)
-    return np.min(times, axis=0)
-
-
 def _fresh(name):
     shutil.rmtree(work(name), ignore_errors=True)
     return work(name)
-
-
-def _bm25s_tokens(texts):
-    import bm25s
-    from Stemmer import Stemmer
-
-    return bm25s.tokenize(texts, stopwords="en", stemmer=Stemmer("english"), show_progress=False)
 
 
 def indexing():
@@ -111,13 +99,13 @@ def indexing():
     texts = read_documents(path, None)[1]
     calls = {
         "bm25s, texts in memory, not saved": lambda: bm25s.BM25().index(
-            _bm25s_tokens(texts), show_progress=False
+            bm25s_tokens(texts), show_progress=False
         ),
         "`cesura.index(subwords=False)`, file to folder": lambda: cesura.index(
             path, _fresh("words"), subwords=False
         ),
     }
-    rows += ([name, *(f"{each:.2f}" for each in _timed(call, 2)), ""] for name, call in calls.items())
+    rows += ([name, *(f"{each:.2f}" for each in best_times(call, 2)), ""] for name, call in calls.items())
     table("Indexing 50,000 documents", ["", "Seconds", "CPU seconds", "Peak MB"], rows)
 
 
@@ -127,19 +115,21 @@ def queries():
     path, asked = constructed_documents(), Collection("Spoken-SQuAD, 23%").queries("all")
     asked = {name: text.replace('"', "") for name, text in asked.items()}  # bm25s has no phrases.
     peer = bm25s.BM25(backend="numba")
-    peer.index(_bm25s_tokens(read_documents(path, None)[1]), show_progress=False)
+    peer.index(bm25s_tokens(read_documents(path, None)[1]), show_progress=False)
     for name in ("words", "subwords"):
         cesura.index(path, work(name), subwords=name == "subwords")
     searches = {
         "bm25s, Numba": lambda limit: peer.retrieve(
-            _bm25s_tokens(list(asked.values())), k=limit, n_threads=job_count(), show_progress=False
+            bm25s_tokens(list(asked.values())), k=limit, n_threads=job_count(), show_progress=False
         ),
         "Words only": partial(cesura.search, cesura.Index(work("words")), queries=asked),
         "Default": partial(cesura.search, cesura.Index(work("subwords")), queries=asked),
     }
     rows = []
     for name, search in searches.items():
-        times = [_timed(partial(search, limit=limit), 1 if name == "Default" else 3) for limit in (10, 1000)]
+        times = [
+            best_times(partial(search, limit=limit), 1 if name == "Default" else 3) for limit in (10, 1000)
+        ]
         rows.append([name, *(f"{len(asked) / each:,.0f}" for each in np.ravel(times))])
     header = ["", "Top 10, a second", "a CPU second", "Top 1,000, a second", "a CPU second"]
     table(f"{len(asked):,} queries on 50,000 documents, from their text", header, rows)
@@ -150,7 +140,9 @@ def latency():
     index, rows = cesura.Index(folder), []
     searches = [(name, texts, {}) for name, texts in SEARCHES.items()]
     for name, texts, options in [*searches, ("Words, `--expand`", SEARCHES["Words"], {"expand": True})]:
-        times = np.array([_timed(partial(cesura.search, index, text, limit=10, **options)) for text in texts])
+        times = np.array(
+            [best_times(partial(cesura.search, index, text, limit=10, **options)) for text in texts]
+        )
         rows.append([name, *(f"{1000 * each:.0f}" for each in (np.median(times[:, 0]), *times.max(axis=0)))])
     run = harness.cesura("search", folder, SEARCHES["Words"][0])
     rows.append(["The whole command", "", f"{1000 * run.wall:.0f}", f"{1000 * run.cpu:.0f}"])

@@ -19,6 +19,13 @@ COLLECTIONS = {
 }
 
 
+def bm25s_tokens(texts):
+    import bm25s
+    from Stemmer import Stemmer
+
+    return bm25s.tokenize(texts, stopwords="en", stemmer=Stemmer("english"), show_progress=False)
+
+
 class Collection:
     def __init__(self, name):
         self.path = data(f"retrieval/{COLLECTIONS[name]}")
@@ -46,14 +53,10 @@ class Collection:
 
     def bm25s_run(self, split):
         import bm25s
-        from Stemmer import Stemmer
-
-        def tokens(texts):
-            return bm25s.tokenize(texts, stopwords="en", stemmer=Stemmer("english"), show_progress=False)
 
         peer, queries = bm25s.BM25(), self.queries(split)
-        peer.index(tokens(self.texts), show_progress=False)
-        found, _ = peer.retrieve(tokens(list(queries.values())), k=1000, show_progress=False)
+        peer.index(bm25s_tokens(self.texts), show_progress=False)
+        found, _ = peer.retrieve(bm25s_tokens(list(queries.values())), k=1000, show_progress=False)
         ranks = np.tile(np.arange(1, 1001), len(queries))
         names = pl.Series(self.names).gather(found.ravel())
         return pl.DataFrame({"query": np.repeat(list(queries), 1000), "recording": names, "rank": ranks})

@@ -17,6 +17,7 @@ from cesura.retrieval.summaries import salience
 from cesura.retrieval.summaries.choose import KL, choose
 from cesura.retrieval.summaries.divergence import Weights, query_focus
 from cesura.retrieval.summaries.sentences import classified
+from cesura.runtime import ragged
 
 WORDS = 350
 _MOST_MENTIONS = 40
@@ -36,8 +37,8 @@ def _logistic(parts):
 def _by_mention(features, ids, in_abstract):
     """A row for the first mention of each item, for its second, and so on."""
     counts = np.minimum(np.bincount(ids), _MOST_MENTIONS)
-    items = np.repeat(np.arange(len(counts)), counts)
-    mention = np.arange(len(items)) - np.repeat(np.cumsum(counts) - counts, counts) + 1
+    items = ragged.owners_of(counts)
+    mention = ragged.runs(np.ones_like(counts), counts)
     rows = {name: values[items] for name, values in features.items()} | {"mention": np.log(mention)}
     return rows, in_abstract[items] >= mention
 

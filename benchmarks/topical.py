@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import cesura
 from benchmarks import harness
-from benchmarks.harness import best_time, data, table, work
+from benchmarks.harness import best_cpu_time, best_time, data, table, work
 from cesura.corpus.vocabulary import Vocabulary
 from cesura.lm.protocol import Model
 from cesura.lm.topical.passages import Training
@@ -66,13 +66,8 @@ def on_switchboard(method: str, form: str = "default") -> Path:
 
 def cpu_seconds(call: Callable[[], object], repeats: int = 1) -> float:
     """The least processor time of a call, on one thread."""
-    times = []
     with jobs(1), threadpool_limits(1):
-        for _ in range(repeats):
-            began = time.process_time()
-            call()
-            times.append(time.process_time() - began)
-    return min(times)
+        return best_cpu_time(call, repeats)
 
 
 def cuts(form: str) -> None:
