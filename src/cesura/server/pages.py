@@ -120,7 +120,8 @@ def summary(request: Request) -> Response:
 
 def tile(request: Request) -> Response:
     """A few seconds of the timeline."""
-    recording, sound = _recording(request), _sound(request)
+    recording = _recording(request)
+    sound = _sound(recording)
     start = _TILE_SECONDS * _number(request, "tile", 0, 0, int(sound.duration) // _TILE_SECONDS)
     lanes = [
         (lane("", tracks, sound.loudest), recording.spoken(speakers, start, start + _TILE_SECONDS))
@@ -131,7 +132,7 @@ def tile(request: Request) -> Response:
 
 def audio(request: Request) -> Response:
     """One range of bytes, or everything: a server may ignore any other Range (RFC 9110, section 14.2)."""
-    sound = _sound(request)
+    sound = _sound(_recording(request))
     first, stop, headers = 0, sound.size, {"Accept-Ranges": "bytes"}
     if asked := _RANGE.fullmatch(request.headers.get("range", "")):
         if asked["tail"]:
@@ -158,8 +159,8 @@ def _recording(request: Request) -> Recording:
     raise HTTPException(404, "The index holds no recording of that name.")
 
 
-def _sound(request: Request) -> Sound:
-    if sound := _recording(request).sound:
+def _sound(recording: Recording) -> Sound:
+    if sound := recording.sound:
         return sound
     raise HTTPException(404, "That recording has no audio.")
 
