@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cesura.cli.options import is_output
+from cesura.cli.options import Encoding, is_output
 from cesura.runtime.cluster import scheduler
 from cesura.runtime.errors import CesuraError
 from cesura.runtime.threads import jobs
@@ -44,7 +44,7 @@ _READING_OPTIONS = {
     "speakers": (Annotated[Path | None, typer.Option(help="An RTTM file of who spoke when.")], None),
     "language": (Annotated[str | None, typer.Option(help="A code such as de; picks the fillers.")], None),
     "format": (Annotated[str | None, typer.Option(help="The format, if it is not recognised.")], None),
-    "encoding": (Annotated[str | None, typer.Option(help="The text encoding, such as cp1251.")], None),
+    "encoding": (Encoding, None),
 }
 # Libraries size their own pools from these when first imported. XLA reads NPROC.
 _THREAD_VARIABLES = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NPROC")
@@ -149,6 +149,10 @@ def aligned_lines(result: dict[str, Any], indent: str = "") -> str:
         for key, value in result.items()
         if value not in (None, [], {})
     )
+
+
+def text_or_lines(result: dict[str, Any]) -> str:
+    return result["text"] if "text" in result else aligned_lines(result)
 
 
 def _plain(value: Any) -> str:

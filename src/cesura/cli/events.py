@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from cesura.cli import options
-from cesura.cli.app import CorpusReader, Result, aligned_lines, command, train_app
+from cesura.cli.app import CorpusReader, Result, command, text_or_lines, train_app
 from cesura.cli.training import train_and_save
 
 Method = Annotated[
@@ -50,11 +50,7 @@ def train_events(
     return train_and_save("events", **dict[str, Any](locals(), unlabelled=read(unlabelled), tag=tag or None))
 
 
-def _show_annotation(result: dict[str, Any]) -> str:
-    return result["text"] if "text" in result else aligned_lines(result)
-
-
-@command("annotate", show=_show_annotation, spreads=True)
+@command("annotate", show=text_or_lines, spreads=True)
 def annotate(
     corpus: options.CorpusPaths,
     read: CorpusReader,

@@ -5,20 +5,16 @@ from typing import Annotated, Any
 
 import typer
 
-from cesura.cli.app import CorpusReader, Result, aligned_lines, command
+from cesura.cli.app import CorpusReader, Result, aligned_lines, command, text_or_lines
 from cesura.cli.options import CorpusPaths, DevPaths, Order, output_option
 from cesura.runtime.errors import CesuraError
-
-
-def _show_text(result: dict[str, Any]) -> str:
-    return result["text"] if "text" in result else aligned_lines(result)
 
 
 def _number(help: str) -> Any:
     return typer.Option(help=help, show_default=False)
 
 
-@command("transcribe", show=_show_text, spreads=True)
+@command("transcribe", show=text_or_lines, spreads=True)
 def transcribe(
     audio: Annotated[
         list[Path],

@@ -35,7 +35,10 @@ class Parts:
 
 
 def subcorpora(corpus: Corpus, groups: Iterable[Sequence[str]]) -> Iterator[Corpus]:
-    """`corpus.select` for each group of names, without a pass over the whole corpus for each."""
+    """`corpus.select` for each group of names, without a pass over the whole corpus for each.
+
+    The parts list no `sources`, which would travel with every job. Guard outputs with the whole corpus.
+    """
     tables = [(table, _rows_by_conversation(table)) for table in (corpus.tokens, corpus.phones, corpus.audio)]
     none = np.empty(0, np.uint32)
     for names in groups:
