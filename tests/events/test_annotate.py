@@ -62,10 +62,17 @@ def test_posteriors_ignore_case_punctuation_and_utterances(model):
     assert model.posteriors(build_corpus(dressed)).equals(model.posteriors(build_corpus(table)))
 
 
-@pytest.mark.parametrize("columns", [("text", "start", "end"), ("text", "speaker"), ("text",)])
-def test_it_works_without_speakers_or_times(model, columns):
+@pytest.mark.parametrize(
+    ("columns", "opening"),
+    [
+        (("text", "start", "end"), "So I think we should go to London. What do you think?"),
+        (("text", "speaker"), "So I think we should go to London"),  # The bundled model misses this stop.
+        (("text",), "So I think we should go to London. What do you think?"),
+    ],
+)
+def test_it_works_without_speakers_or_times(model, columns, opening):
     words = cesura.annotate(build_corpus(timed(SAID.upper()).select(columns)), model=model)
-    assert view(words, "clean").startswith("So I think we should go to London")
+    assert view(words, "clean").startswith(opening)
     assert (words["question"] == 1).arg_true().to_list() == [13]
 
 
